@@ -1,0 +1,191 @@
+//! The one TOML file. `configs/eyewitness.toml` documents each key.
+
+mod values;
+
+use std::collections::HashSet;
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow};
+use jiff::SignedDuration;
+use serde::Deserialize;
+use toml::Spanned;
+
+pub use values::{Bounded, Broker, DeviceChoice, Length, Name, Prefix, Secret, Source, TopicFilter, Zone};
+
+const SYSTEM_FILE: &str = "/etc/eyewitness/eyewitness.toml";
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub node: Name,
+    pub timezone: Zone,
+    pub state_dir: PathBuf,
+    pub models_dir: Option<PathBuf>,
+    pub device: DeviceChoice,
+    pub mqtt: Mqtt,
+    pub http: Http,
+    pub vision: Vision,
+    pub memory: Memory,
+    pub knowledge: Knowledge,
+    pub reasoner: Reasoner,
+    #[serde(rename = "camera")]
+    pub cameras: Vec<Camera>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Mqtt {
+    pub url: Broker,
+    pub username: Option<String>,
+    pub password: Option<Secret>,
+    pub prefix: Prefix,
+    pub reply_topics: Vec<TopicFilter>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Http {
+    pub listen: SocketAddr,
+    pub public_url: Option<url::Url>,
+    pub token: Option<Secret>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Vision {
+    pub frame_interval: Length,
+    pub detect_size: Bounded<224, 1333>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Memory {
+    pub recent: Length,
+    pub keep: Length,
+    pub max_megabytes: Bounded<1, 1_000_000>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Knowledge {
+    pub wordnet_dir: PathBuf,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Reasoner {
+    pub checkpoint: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Camera {
+    name: Spanned<Name>,
+    pub source: Source,
+    pub username: Option<String>,
+    pub password: Option<Secret>,
+    #[serde(default)]
+    pub aliases: Vec<String>,
+    #[serde(default)]
+    pub groups: Vec<String>,
+}
+
+impl Camera {
+    pub fn name(&self) -> &str {
+        self.name.get_ref()
+    }
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            node: Name::of_host(),
+            timezone: Zone(jiff::tz::TimeZone::system()),
+            state_dir: "/var/lib/eyewitness".into(),
+            models_dir: None,
+            device: DeviceChoice::Auto,
+            mqtt: Mqtt::default(),
+            http: Http::default(),
+            vision: Vision::default(),
+            memory: Memory::default(),
+            knowledge: Knowledge::default(),
+            reasoner: Reasoner::default(),
+            cameras: Vec::new(),
+        }
+    }
+}
+
+impl Default for Mqtt {
+    fn default() -> Self {
+        let url = Broker { host: "127.0.0.1".into(), port: 1883, tls: false, login: None };
+        Self { url, username: None, password: None, prefix: Prefix::default(), reply_topics: Vec::new() }
+    }
+}
+
+impl Default for Http {
+    fn default() -> Self {
+        Self { listen: ([127, 0, 0, 1], 9747).into(), public_url: None, token: None }
+    }
+}
+
+impl Default for Vision {
+    fn default() -> Self {
+        Self { frame_interval: Length(SignedDuration::from_millis(250)), detect_size: Bounded(640) }
+    }
+}
+
+impl Default for Memory {
+    fn default() -> Self {
+        Self {
+            recent: Length(SignedDuration::from_mins(10)),
+            keep: Length(SignedDuration::from_hours(24)),
+            max_megabytes: Bounded(256),
+        }
+    }
+}
+
+impl Default for Knowledge {
+    fn default() -> Self {
+        Self { wordnet_dir: "/usr/share/wordnet".into() }
+    }
+}
+
+impl Config {
+    /// Reads the given file, or else the system's if there is one.
+    pub fn load(path: Option<&Path>) -> Result<Self> {
+        let system = Path::new(SYSTEM_FILE);
+        let Some(path) = path.or(system.exists().then_some(system)) else { return Ok(Self::default()) };
+        let text = std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
+        Self::parse(&text).with_context(|| path.display().to_string())
+    }
+
+    /// Errors give the line and the key, but never quote the line, which may hold a password.
+    pub fn parse(text: &str) -> Result<Self> {
+        let line_at = |offset: usize| 1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count();
+        let line_of = |error: &toml::de::Error| line_at(error.span().map_or(0, |span| span.start));
+        let document = toml::Deserializer::parse(text).map_err(|error| {
+            let line = line_of(&error);
+            match text.lines().nth(line - 1).and_then(|line| line.split_once('=')) {
+                Some((key, _)) => anyhow!("line {line}, `{}`: {}", key.trim(), error.message()),
+                None => anyhow!("line {line}: {}", error.message()),
+            }
+        })?;
+        let config: Self = serde_path_to_error::deserialize(document).map_err(|error| {
+            // `Spanned` adds a private field of its own to the path.
+            let path = error.path().to_string();
+            let key = path.split(".$").next().unwrap_or_default();
+            anyhow!("line {}, `{key}`: {}", line_of(error.inner()), error.inner().message())
+        })?;
+
+        let mut names = HashSet::new();
+        match config.cameras.iter().position(|camera| !names.insert(camera.name())) {
+            Some(index) => {
+                let camera = &config.cameras[index];
+                let line = line_at(camera.name.span().start);
+                Err(anyhow!("line {line}, `camera[{index}].name`: another camera is named {}", camera.name()))
+            }
+            None => Ok(config),
+        }
+    }
+}

@@ -1,0 +1,241 @@
+//! Config values that check themselves as they are read, so that an error can name its line.
+
+use std::fmt;
+use std::ops::Deref;
+use std::path::Path;
+
+use jiff::SignedDuration;
+use jiff::tz::TimeZone;
+use percent_encoding::percent_decode_str;
+use serde::Deserialize;
+use url::Url;
+
+/// A camera's or node's name, which is safe in a topic, a path and a metric label.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Name(String);
+
+impl Name {
+    fn allows(letter: char) -> bool {
+        matches!(letter, 'a'..='z' | '0'..='9' | '_' | '-')
+    }
+
+    pub(super) fn of_host() -> Self {
+        Self(gethostname::gethostname().to_string_lossy().to_lowercase().replace(|letter| !Self::allows(letter), "-"))
+    }
+}
+
+impl TryFrom<String> for Name {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        if name.is_empty() || !name.chars().all(Self::allows) {
+            return Err(format!("{name:?} is not a name: use a-z, 0-9, _ and -"));
+        }
+        Ok(Self(name))
+    }
+}
+
+impl Deref for Name {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
+/// Text that is never printed.
+#[derive(Clone, PartialEq, Deserialize)]
+#[serde(try_from = "toml::Value")]
+pub struct Secret(String);
+
+impl Secret {
+    pub fn reveal(&self) -> &str {
+        &self.0
+    }
+}
+
+impl TryFrom<toml::Value> for Secret {
+    type Error = &'static str;
+
+    // serde's own message for a wrong type would quote the value.
+    fn try_from(value: toml::Value) -> Result<Self, Self::Error> {
+        value.as_str().map(|text| Self(text.into())).ok_or("expected text in quotes")
+    }
+}
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("<secret>")
+    }
+}
+
+/// Moves the user name and password out of a URL, which is then safe to log.
+fn take_login(url: &mut Url) -> Option<(String, Secret)> {
+    let decode = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
+    let login = (!url.username().is_empty() || url.password().is_some())
+        .then(|| (decode(url.username()), Secret(decode(url.password().unwrap_or_default()))));
+    let _ = (url.set_username(""), url.set_password(None));
+    login
+}
+
+/// Where a camera's pictures come from. A path stands for a `file:` or `v4l2:` URL.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Source {
+    pub url: Url,
+    pub login: Option<(String, Secret)>,
+}
+
+impl Source {
+    pub fn file(path: &Path) -> Result<Self, String> {
+        let absolute = std::path::absolute(path).map_err(|error| format!("not a path: {error}"))?;
+        Ok(Self { url: Url::from_file_path(absolute).expect("the path is absolute"), login: None })
+    }
+}
+
+impl TryFrom<String> for Source {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let text = text.trim();
+        if text.starts_with("/dev/video") || text.starts_with("/dev/v4l/") {
+            return Self::try_from(format!("v4l2://{text}"));
+        }
+        if !text.contains("://") {
+            return Self::file(Path::new(text));
+        }
+        let hint = "a password with / ? or # in it goes in `password`";
+        let mut url = Url::parse(text).map_err(|error| format!("not a URL ({error}); {hint}"))?;
+        if !["rtsp", "rtsps", "http", "https", "v4l2", "file"].contains(&url.scheme()) {
+            return Err(format!("cannot read {}: sources; use rtsp, rtsps, http, https, v4l2 or a path", url.scheme()));
+        }
+        Ok(Self { login: take_login(&mut url), url })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Broker {
+    pub host: String,
+    pub port: u16,
+    pub tls: bool,
+    pub login: Option<(String, Secret)>,
+}
+
+impl TryFrom<String> for Broker {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        const EXPECTED: &str = "expected mqtt://HOST[:PORT] or mqtts://HOST[:PORT]";
+        let mut url = Url::parse(&text).map_err(|_| EXPECTED)?;
+        let (tls, usual_port) = match url.scheme() {
+            "mqtt" => (false, 1883),
+            "mqtts" => (true, 8883),
+            _ => return Err(EXPECTED),
+        };
+        let host = url.host_str().ok_or(EXPECTED)?.to_owned();
+        Ok(Self { host, port: url.port().unwrap_or(usual_port), tls, login: take_login(&mut url) })
+    }
+}
+
+/// The levels that every topic starts with.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Prefix(pub String);
+
+impl Default for Prefix {
+    fn default() -> Self {
+        Self("eyewitness".into())
+    }
+}
+
+impl TryFrom<String> for Prefix {
+    type Error = String;
+
+    fn try_from(prefix: String) -> Result<Self, String> {
+        if prefix.split('/').any(str::is_empty) || prefix.contains(['+', '#', '$']) || prefix.contains(char::is_control) {
+            return Err(format!("{prefix:?} is not a topic prefix: it has an empty level, or + # or $"));
+        }
+        Ok(Self(prefix))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(try_from = "String")]
+pub struct TopicFilter(pub String);
+
+impl TryFrom<String> for TopicFilter {
+    type Error = String;
+
+    fn try_from(filter: String) -> Result<Self, String> {
+        if !rumqttc::valid_filter(&filter) {
+            return Err(format!("{filter:?} is not an MQTT topic filter"));
+        }
+        Ok(Self(filter))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(try_from = "String")]
+pub enum DeviceChoice {
+    Auto,
+    Cpu,
+    Cuda(u16),
+}
+
+impl TryFrom<String> for DeviceChoice {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        match text.trim().to_lowercase().as_str() {
+            "auto" => Ok(Self::Auto),
+            "cpu" => Ok(Self::Cpu),
+            "cuda" => Ok(Self::Cuda(0)),
+            other => (other.strip_prefix("cuda:").and_then(|index| index.parse().ok()).map(Self::Cuda))
+                .ok_or_else(|| format!("{text:?} is not a device: use \"auto\", \"cpu\" or \"cuda:N\"")),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Zone(pub TimeZone);
+
+impl TryFrom<String> for Zone {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        TimeZone::get(&name).map(Self).map_err(|_| format!("{name:?} is not a time zone, such as \"Europe/London\""))
+    }
+}
+
+/// A positive length of time, such as `"5m"` or `"1h 30m"`.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Length(pub SignedDuration);
+
+impl TryFrom<String> for Length {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let span = text.trim().to_lowercase().parse::<jiff::Span>();
+        match span.and_then(|span| span.to_duration(jiff::SpanRelativeTo::days_are_24_hours())) {
+            Ok(length) if length.is_positive() && length.as_hours() <= 24 * 3650 => Ok(Self(length)),
+            _ => Err(format!("{text:?} is not a length of time up to ten years, such as \"30s\", \"5m\" or \"2d\"")),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(try_from = "i64")]
+pub struct Bounded<const LEAST: u32, const MOST: u32>(pub u32);
+
+impl<const LEAST: u32, const MOST: u32> TryFrom<i64> for Bounded<LEAST, MOST> {
+    type Error = String;
+
+    fn try_from(number: i64) -> Result<Self, String> {
+        (u32::try_from(number).ok().filter(|number| (LEAST..=MOST).contains(number)).map(Self))
+            .ok_or_else(|| format!("{number} is not between {LEAST} and {MOST}"))
+    }
+}

@@ -1,0 +1,51 @@
+//! Vectors in CLIP's shared space of pictures and text.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+pub const CLIP_WIDTH: usize = 768;
+
+/// A unit vector, cheap to clone.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Embedding(Arc<[f32]>);
+
+impl Embedding {
+    pub fn normalised(values: &[f32]) -> Self {
+        let length = dot(values, values).sqrt().max(f32::MIN_POSITIVE);
+        Self(values.iter().map(|value| value / length).collect())
+    }
+
+    pub fn values(&self) -> &[f32] {
+        &self.0
+    }
+
+    pub fn cosine(&self, other: &Embedding) -> f32 {
+        dot(&self.0, &other.0)
+    }
+}
+
+pub fn dot(a: &[f32], b: &[f32]) -> f32 {
+    // Separate running sums let the compiler vectorise, which it may not do to one float sum.
+    let ((a_lanes, a_rest), (b_lanes, b_rest)) = (a.as_chunks::<16>(), b.as_chunks::<16>());
+    let mut sums = [0.0; 16];
+    for (a, b) in a_lanes.iter().zip(b_lanes) {
+        for lane in 0..16 {
+            sums[lane] += a[lane] * b[lane];
+        }
+    }
+    sums.iter().sum::<f32>() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f32>()
+}
+
+/// Turns logits into probabilities, in place.
+pub fn softmax(logits: &mut [f32]) {
+    let highest = logits.iter().copied().fold(f32::NEG_INFINITY, f32::max);
+    logits.iter_mut().for_each(|logit| *logit = (*logit - highest).exp());
+    let total: f32 = logits.iter().sum();
+    logits.iter_mut().for_each(|weight| *weight /= total);
+}
+
+/// The place and value of the highest score; the first wins a tie.
+pub fn best(scores: impl IntoIterator<Item = f32>) -> (usize, f32) {
+    scores.into_iter().enumerate().fold((0, f32::NEG_INFINITY), |best, next| if next.1 > best.1 { next } else { best })
+}

@@ -1,0 +1,16 @@
+pub mod clock;
+pub mod config;
+pub mod embedding;
+pub mod ingest;
+pub mod knowledge;
+pub mod memory;
+pub mod metrics;
+pub mod models;
+pub mod picture;
+pub mod progress;
+pub mod training;
+pub mod vision;
+pub mod worker;
+
+#[cfg(test)]
+mod testing;

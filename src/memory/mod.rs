@@ -1,0 +1,176 @@
+//! The rolling cache of what one camera saw, bounded in time and bytes. It hands out immutable windows.
+
+mod track;
+mod window;
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+
+use jiff::{SignedDuration, Timestamp};
+
+pub use track::{Track, View};
+pub use window::Window;
+
+use crate::clock::Span;
+use crate::knowledge::{Concept, ConceptFilter};
+use crate::vision::{Observation, SceneChange, Snapshot, TrackId};
+
+/// The scene from `time` until the next shot.
+pub struct Shot {
+    pub time: Timestamp,
+    pub scene: SceneChange,
+    pub concepts: Vec<Concept>,
+    pub snapshot: Option<Snapshot>,
+}
+
+impl Shot {
+    fn bytes(&self) -> usize {
+        size_of::<Self>()
+            + size_of_val(self.scene.embedding.values())
+            + size_of_val(&self.concepts[..])
+            + self.snapshot.as_ref().map_or(0, |jpeg| jpeg.len())
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    pub keep: SignedDuration,
+    pub bytes: usize,
+    /// How long an observation speaks for the camera. Past that, it was not being watched.
+    pub shelf_life: SignedDuration,
+}
+
+impl Limits {
+    /// For a file, which is kept whole, and whose frames stand until the next one.
+    pub const NONE: Limits = Limits { keep: SignedDuration::MAX, bytes: usize::MAX, shelf_life: SignedDuration::MAX };
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Usage {
+    pub bytes: usize,
+    pub tracks: usize,
+    pub shots: usize,
+}
+
+pub struct Memory {
+    limits: Limits,
+    filter: Arc<ConceptFilter>,
+    /// In the order that they began.
+    tracks: BTreeMap<TrackId, Arc<Track>>,
+    shots: VecDeque<Arc<Shot>>,
+    /// When the camera was really being analysed.
+    coverage: VecDeque<Span>,
+    /// The first frame, or the earliest time not yet forgotten.
+    began: Option<Timestamp>,
+    connected: bool,
+    item_bytes: usize,
+}
+
+impl Memory {
+    pub fn new(limits: Limits, filter: Arc<ConceptFilter>) -> Self {
+        let (tracks, shots, coverage) = Default::default();
+        Self { limits, filter, tracks, shots, coverage, began: None, connected: true, item_bytes: 0 }
+    }
+
+    /// Observations must come in the order of their times.
+    pub fn observe(&mut self, observation: &Observation) {
+        let time = observation.time;
+        self.began.get_or_insert(time);
+        match self.coverage.back_mut() {
+            Some(run) if observation.continuous && time.duration_since(run.to) <= self.limits.shelf_life => run.to = time,
+            _ => self.coverage.push_back(Span::moment(time)),
+        }
+
+        for id in &observation.rejected {
+            self.item_bytes -= self.tracks.remove(id).map_or(0, |track| track.bytes());
+        }
+        for sighting in &observation.sightings {
+            let known = self.tracks.remove(&sighting.track).inspect(|track| self.item_bytes -= track.bytes());
+            let mut track = known.unwrap_or_else(|| Arc::new(Track::begin(sighting)));
+            Arc::make_mut(&mut track).extend(sighting, observation, &self.filter);
+            self.item_bytes += track.bytes();
+            self.tracks.insert(sighting.track, track);
+        }
+        if let Some(scene) = &observation.scene {
+            let concepts = self.filter.of_scene(&scene.embedding);
+            let shot = Shot { time, scene: scene.clone(), concepts, snapshot: observation.snapshot.clone() };
+            self.item_bytes += shot.bytes();
+            self.shots.push_back(Arc::new(shot));
+        }
+
+        self.expire(time);
+        while self.usage().bytes > self.limits.bytes
+            && let Some(oldest) = self.oldest_end().filter(|&oldest| oldest < time)
+        {
+            self.forget_before(oldest + SignedDuration::from_nanos(1));
+        }
+    }
+
+    /// A camera that is not connected has no "now", however recent its last frame.
+    pub fn set_connected(&mut self, connected: bool) {
+        self.connected = connected;
+    }
+
+    pub fn expire(&mut self, now: Timestamp) {
+        self.forget_before(Span::ending_at(now, self.limits.keep).from);
+    }
+
+    pub fn latest(&self) -> Option<Timestamp> {
+        self.coverage.back().map(|run| run.to)
+    }
+
+    pub fn usage(&self) -> Usage {
+        let bytes = self.item_bytes + self.coverage.len() * size_of::<Span>();
+        Usage { bytes, tracks: self.tracks.len(), shots: self.shots.len() }
+    }
+
+    pub fn window(&self, span: Span, now: Timestamp) -> Window {
+        // What the last frame showed is taken to hold until now, if the camera is still being watched.
+        let live_since = self.latest().filter(|&latest| self.connected && now.duration_since(latest) <= self.limits.shelf_life);
+        let until_now = |stay: Span| if Some(stay.to) == live_since { Span { to: now.max(stay.to), ..stay } } else { stay };
+
+        let watched: Vec<Span> = self.coverage.iter().filter_map(|&run| until_now(run).overlap(&span)).collect();
+        let was_watched = |stay: Span| watched.iter().any(|run| run.overlap(&stay).is_some());
+        let tracks = self.tracks.values().filter(|track| was_watched(until_now(track.stay))).cloned().collect();
+        let first_shot = self.shots.partition_point(|shot| shot.time <= span.from).saturating_sub(1);
+        let shots = self.shots.range(first_shot..).take_while(|shot| shot.time <= span.to && !watched.is_empty()).cloned().collect();
+        Window { span, began: self.began, live_since, watched, tracks, shots }
+    }
+
+    /// The earliest time at which forgetting would free something.
+    fn oldest_end(&self) -> Option<Timestamp> {
+        let mut oldest = self.shots.get(1).map(|successor| successor.time).into_iter().chain(self.coverage.front().map(|run| run.to)).min()?;
+        for track in self.tracks.values() {
+            if track.stay.from > oldest {
+                break;
+            }
+            oldest = oldest.min(track.stay.to);
+        }
+        Some(oldest)
+    }
+
+    /// Coverage goes with the rest, so that nothing forgotten is ever denied.
+    fn forget_before(&mut self, horizon: Timestamp) {
+        if self.began.is_none_or(|began| horizon <= began) {
+            return;
+        }
+        self.began = Some(horizon);
+        let old = self.tracks.iter().take_while(|(_, track)| track.stay.from < horizon);
+        let ended: Vec<TrackId> = old.filter(|(_, track)| track.stay.to < horizon).map(|(&id, _)| id).collect();
+        for id in ended {
+            self.item_bytes -= self.tracks.remove(&id).map_or(0, |track| track.bytes());
+        }
+        while self.coverage.pop_front_if(|run| run.to < horizon).is_some() {}
+        if let Some(run) = self.coverage.front_mut() {
+            run.from = run.from.max(horizon);
+        }
+        while self.shots.get(1).map_or(self.coverage.is_empty(), |successor| successor.time < horizon)
+            && let Some(shot) = self.shots.pop_front()
+        {
+            self.item_bytes -= shot.bytes();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

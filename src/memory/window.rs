@@ -1,0 +1,41 @@
+//! What one camera saw during one span. It never changes, so an answer needs no lock.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use super::{Shot, Track};
+use crate::clock::Span;
+
+pub struct Window {
+    pub span: Span,
+    /// The camera's first frame that is still remembered.
+    pub began: Option<Timestamp>,
+    /// The time of the camera's latest frame, if it is being watched now.
+    pub live_since: Option<Timestamp>,
+    /// The parts of the span during which it was watched.
+    pub watched: Vec<Span>,
+    pub tracks: Vec<Arc<Track>>,
+    pub shots: Vec<Arc<Shot>>,
+}
+
+impl Window {
+    /// The share of the span that was watched.
+    pub fn coverage(&self) -> f64 {
+        match self.span.is_moment() {
+            true => f64::from(!self.watched.is_empty()),
+            false => self.watched.iter().map(Span::seconds).sum::<f64>() / self.span.seconds(),
+        }
+    }
+
+    /// The share of the span lost to gaps. The time before the first frame is no gap.
+    pub fn outage(&self) -> f64 {
+        let Some(due) = self.began.and_then(|from| Span { from, to: Timestamp::MAX }.overlap(&self.span)) else { return 0.0 };
+        let due_share = if self.span.is_moment() { 1.0 } else { due.seconds() / self.span.seconds() };
+        (due_share - self.coverage()).max(0.0)
+    }
+
+    pub fn is_in_view(&self, track: &Track) -> bool {
+        self.live_since == Some(track.stay.to)
+    }
+}

@@ -1,0 +1,136 @@
+//! Downloads, verifies and prepares the pretrained models, and runs them on the chosen device.
+
+mod catalog;
+mod download;
+mod graphs;
+mod runtime;
+mod tokenizer;
+
+use std::fs::File;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use sha2::{Digest, Sha256};
+
+pub use catalog::{BERT_TOKENIZER, CLIP_TOKENIZER, Download, ENCODERS, GPT2_TOKENIZER, GPT2_WEIGHTS};
+pub use download::http_agent;
+pub use graphs::{BERT, CLIP_IMAGE, CLIP_TEXT, DETECTOR, GraphRecipe};
+pub use runtime::Runtime;
+pub use tokenizer::Tokenizer;
+
+const SYSTEM_DIR: &str = "/var/cache/eyewitness";
+
+/// The cache folder. Asking it for a file fetches or makes that file if it is missing.
+#[derive(Clone, Debug)]
+pub struct Store {
+    dir: PathBuf,
+}
+
+impl Store {
+    /// The configured folder, else the service's if this user can read it, else this user's own.
+    pub fn open(configured: Option<&Path>) -> Result<Self> {
+        let dir = match configured {
+            Some(dir) => dir.to_owned(),
+            None if std::fs::read_dir(SYSTEM_DIR).is_ok() => SYSTEM_DIR.into(),
+            None => dirs::cache_dir().context("this user has no home folder; set `models_dir`")?.join("eyewitness"),
+        };
+        std::fs::create_dir_all(&dir).with_context(|| format!("cannot create the models folder {}", dir.display()))?;
+        Ok(Self { dir })
+    }
+
+    pub fn dir(&self) -> &Path {
+        &self.dir
+    }
+
+    pub fn file(&self, download: &Download) -> Result<PathBuf> {
+        self.ensure(&download.local_name(), |path| download::fetch(download, &download.url(), path))
+    }
+
+    pub fn graph(&self, recipe: &GraphRecipe) -> Result<PathBuf> {
+        self.ensure(recipe.file, |path| {
+            let weights = self.file(recipe.weights)?;
+            tracing::info!("writing {}", recipe.file);
+            let onnx = recipe.onnx(&map(&weights)?)?;
+            write_whole(path, |file| Ok(file.write_all(&onnx)?))?;
+            Ok(std::fs::write(path.with_extension("sha256"), hex::encode(Sha256::digest(&onnx)))?)
+        })
+    }
+
+    /// A slow result, kept under the hash of all that it depends on.
+    pub fn remembered<T: Serialize + DeserializeOwned>(
+        &self,
+        kind: &str,
+        inputs: &impl Serialize,
+        compute: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        let hash = Sha256::digest(postcard::to_stdvec(&(ENCODERS, inputs))?);
+        let path = self.ensure(&format!("{kind}/{}.bin", hex::encode(&hash[..12])), |path| {
+            let bytes = postcard::to_stdvec(&compute()?)?;
+            write_whole(path, |file| Ok(file.write_all(&bytes)?))
+        })?;
+        postcard::from_bytes(&std::fs::read(&path)?).with_context(|| format!("{} is damaged; delete it", path.display()))
+    }
+
+    /// Checks every file against its hash, and fetches or makes those that are missing or altered.
+    pub fn pull(&self) -> Result<()> {
+        for download in catalog::ALL {
+            discard_if_altered(&self.dir.join(download.local_name()), download.sha256)?;
+            self.file(download)?;
+        }
+        for recipe in graphs::ALL {
+            let path = self.dir.join(recipe.file);
+            discard_if_altered(&path, &std::fs::read_to_string(path.with_extension("sha256")).unwrap_or_default())?;
+            self.graph(recipe)?;
+        }
+        Ok(())
+    }
+
+    fn ensure(&self, name: &str, make: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+        let path = self.dir.join(name);
+        if !path.exists() {
+            let lock_path = path.with_added_extension("lock");
+            let lock = std::fs::create_dir_all(path.parent().unwrap_or(&self.dir))
+                .and_then(|()| File::create(&lock_path))
+                .with_context(|| format!("cannot write in the models folder {}", self.dir.display()))?;
+            lock.lock()?;
+            // Another process may have made it while we waited.
+            let made = if path.exists() { Ok(()) } else { make(&path) };
+            if made.is_ok() {
+                let _ = std::fs::remove_file(lock_path);
+            }
+            made?;
+        }
+        Ok(path)
+    }
+}
+
+fn discard_if_altered(path: &Path, sha256: &str) -> Result<()> {
+    if path.exists() && download::sha256_of(path)? != sha256 {
+        tracing::warn!("{} does not match its hash, and will be replaced", path.display());
+        std::fs::remove_file(path)?;
+    }
+    Ok(())
+}
+
+/// Replaces `path` only once `write` has succeeded, so that no reader meets half a file.
+pub fn write_whole(path: &Path, write: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
+    use std::os::unix::fs::PermissionsExt;
+    let dir = std::path::absolute(path)?.with_file_name("");
+    let mut draft = tempfile::Builder::new()
+        .permissions(std::fs::Permissions::from_mode(0o644))
+        .tempfile_in(&dir)
+        .with_context(|| format!("cannot write in {}", dir.display()))?;
+    write(draft.as_file_mut())?;
+    draft.as_file().sync_all()?;
+    draft.persist(path)?;
+    Ok(())
+}
+
+pub fn map(path: &Path) -> Result<memmap2::Mmap> {
+    let file = File::open(path).with_context(|| format!("cannot open {}", path.display()))?;
+    // SAFETY: our files are replaced by renaming, and never changed in place.
+    Ok(unsafe { memmap2::Mmap::map(&file) }?)
+}

@@ -1,0 +1,37 @@
+//! Progress of a long step: a bar on a terminal, and a line now and then in a log.
+
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+const LOG_EVERY: Duration = Duration::from_secs(10);
+
+pub struct Progress {
+    bar: ProgressBar,
+    logged: Instant,
+}
+
+impl Progress {
+    pub fn new(step: &str, total: u64) -> Self {
+        tracing::info!("{step}");
+        let style = ProgressStyle::with_template("{msg} {wide_bar} {percent}% {eta}").expect("a valid template");
+        Self { bar: ProgressBar::new(total).with_style(style).with_message(step.to_owned()), logged: Instant::now() }
+    }
+
+    pub fn advance(&mut self, done: u64) {
+        self.bar.inc(done);
+        if self.bar.is_hidden() && self.logged.elapsed() >= LOG_EVERY {
+            self.logged = Instant::now();
+            let percent = 100 * self.bar.position() / self.bar.length().unwrap_or(1).max(1);
+            tracing::info!("{}: {percent}%", self.bar.message());
+            // A first start downloads for minutes; systemd waits as long as there is progress.
+            let _ = sd_notify::notify(&[sd_notify::NotifyState::ExtendTimeoutUsec(300_000_000)]);
+        }
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.bar.finish_and_clear();
+    }
+}

@@ -1,0 +1,8 @@
+//! What unit tests share.
+
+use proptest::test_runner::{Config, RngSeed};
+
+/// Property tests give the same result on every run.
+pub fn seeded(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() }
+}

@@ -1,0 +1,104 @@
+//! KcGA's filter on detector labels (eq. 2), widened so that CLIP can correct a label as well as reject it.
+//!
+//! A raw SigLIP cosine cannot be held to a fixed α, so each label competes with all the others and with scenery.
+
+use anyhow::Result;
+
+use super::{Label, embed_subjects};
+use crate::embedding::{Embedding, best, softmax};
+use crate::models::Runtime;
+
+/// What the detector takes for an object when it is wrong.
+const SCENERY: [&str; 11] = [
+    "a wall", "an empty road", "a floor", "a tree", "a bush", "grass", "a pole", "a door", "a window",
+    "a building", "a traffic cone",
+];
+
+/// SigLIP's own scale from cosines to logits. The head starts below are in the same unit.
+const LOGIT_SCALE: f32 = 117.3;
+/// On COCO photos, with much less than this, CLIP spoils many more labels than it mends.
+const DETECTOR_HEAD_START: f32 = 8.0;
+/// What moves before a fixed camera is a car far more often than a phone of the same shape.
+const TRAFFIC_HEAD_START: f32 = 6.0;
+const SCENERY_HEAD_START: f32 = 2.0;
+/// Below this CLIP recognises nothing, and the label that it happens to rank first is no rival.
+const WEAKEST_RIVAL: f32 = 7.0;
+
+/// What the detector and CLIP have said of one track over its whole stay.
+#[derive(Clone)]
+pub struct Opinions {
+    votes: [f32; Label::COUNT],
+    detections: f32,
+    /// Cosines to each label and then to the scenery, summed over crops by their weights.
+    cosines: Vec<f32>,
+    crop_weight: f32,
+    /// What it has been seen in front of. CLIP sees a person in the crop of a tie.
+    backdrops: Vec<Label>,
+    pub moved: bool,
+}
+
+impl Default for Opinions {
+    fn default() -> Self {
+        Self { votes: [0.0; Label::COUNT], detections: 0.0, cosines: Vec::new(), crop_weight: 0.0, backdrops: Vec::new(), moved: false }
+    }
+}
+
+impl Opinions {
+    pub fn vote(&mut self, label: Label, score: f32) {
+        self.votes[label.index()] += score;
+        self.detections += 1.0;
+    }
+
+    pub fn has_voted_for(&self, label: Label) -> bool {
+        self.votes[label.index()] > 0.0 && self.votes[label.index()] >= 0.25 * best(self.votes).1
+    }
+
+    /// The label and how sure it is, or `None` if the track is scenery.
+    pub fn verdict(&self) -> Option<(Label, f32)> {
+        let share = |index: usize| self.votes[index] / self.detections;
+        let detected = self.votes.iter().sum::<f32>() / self.detections;
+        if self.cosines.is_empty() {
+            let (index, share) = best((0..Label::COUNT).map(share));
+            return Some((Label::at(index), share));
+        }
+        let weigh = |(index, cosines): (usize, &f32)| {
+            let logit = LOGIT_SCALE * cosines / self.crop_weight;
+            let label = (index < Label::COUNT).then(|| Label::at(index));
+            let voted = label.is_some_and(|label| self.has_voted_for(label));
+            match label {
+                _ if !voted && logit < WEAKEST_RIVAL => f32::MIN,
+                Some(label) if !voted && self.backdrops.contains(&label) => f32::MIN,
+                Some(label) => {
+                    let likely = label.is_traffic() && (voted || self.moved);
+                    logit + DETECTOR_HEAD_START * share(index) + TRAFFIC_HEAD_START * f32::from(likely)
+                }
+                None => logit + SCENERY_HEAD_START * f32::from(!self.moved),
+            }
+        };
+        let mut chances: Vec<f32> = self.cosines.iter().enumerate().map(weigh).collect();
+        softmax(&mut chances);
+        let (index, chance) = best(chances);
+        (index < Label::COUNT).then(|| (Label::at(index), (chance * detected).sqrt()))
+    }
+}
+
+pub struct LabelFilter {
+    prompts: Vec<Embedding>,
+}
+
+impl LabelFilter {
+    pub fn load(runtime: &Runtime) -> Result<Self> {
+        let labels = Label::all().map(|label| format!("a {}", label.name()));
+        let subjects: Vec<String> = labels.chain(SCENERY.map(String::from)).collect();
+        Ok(Self { prompts: embed_subjects(runtime, &subjects)? })
+    }
+
+    pub fn weigh(&self, opinions: &mut Opinions, crop: &Embedding, weight: f32, backdrops: &[Label]) {
+        opinions.backdrops.extend(backdrops);
+        opinions.cosines.resize(self.prompts.len(), 0.0);
+        for (sum, prompt) in opinions.cosines.iter_mut().zip(&self.prompts) {
+            *sum += weight * prompt.cosine(crop);
+        }
+        opinions.crop_weight += weight;
+    }
+}

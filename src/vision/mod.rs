@@ -1,0 +1,49 @@
+//! Frames become observations: a motion gate, a detector, a tracker and a CLIP filter.
+
+mod analyser;
+mod clip;
+mod detector;
+mod label_filter;
+mod labels;
+mod motion;
+mod observation;
+mod recording;
+mod tracker;
+
+use std::sync::Arc;
+
+use anyhow::Result;
+
+pub use analyser::Analyser;
+pub use clip::{Clip, embed_subjects};
+pub use detector::{Detection, Detector};
+pub use labels::Label;
+pub use motion::MOTION_CELLS;
+pub use observation::{Observation, SceneChange, Sighting, Snapshot, TrackId};
+pub use recording::Recording;
+
+use crate::models::Runtime;
+use crate::worker::{Pulse, Worker};
+use label_filter::LabelFilter;
+
+/// The models that every camera shares.
+#[derive(Clone)]
+pub struct Eyes {
+    detector: Worker<Detector>,
+    clip: Worker<Clip>,
+    filter: Arc<LabelFilter>,
+}
+
+impl Eyes {
+    pub fn load(runtime: &Runtime) -> Result<Self> {
+        Ok(Self {
+            filter: Arc::new(LabelFilter::load(runtime)?),
+            detector: Worker::spawn("detect", Detector::load(runtime)?)?,
+            clip: Worker::spawn("clip", Clip::load(runtime)?)?,
+        })
+    }
+
+    pub fn pulses(&self) -> [Pulse; 2] {
+        [self.detector.pulse(), self.clip.pulse()]
+    }
+}

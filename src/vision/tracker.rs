@@ -1,0 +1,230 @@
+//! Gives each object one track for its whole stay.
+//!
+//! Detections come only a few times a second, so boxes of one object may not overlap at all. They are matched by
+//! distance from the predicted place, in units of the object's own size, and by colour.
+
+use fast_image_resize::FilterType;
+use jiff::Timestamp;
+use pathfinding::kuhn_munkres::kuhn_munkres_min;
+use pathfinding::matrix::Matrix;
+
+use super::label_filter::Opinions;
+use super::{Detection, TrackId};
+use crate::clock::seconds_between;
+use crate::picture::{Picture, Rect};
+
+const STARTING_SCORE: f32 = 0.75;
+/// Scores must add up to this before a track is believed, which takes two frames or more.
+const CONFIRMING_SCORE: f32 = 1.7;
+/// A missed object is still counted as in view for this long.
+const COAST_SECONDS: f64 = 0.6;
+const HIDDEN_SECONDS: f64 = 2.5;
+/// A parked car may stand behind a delivery van for a while.
+const HIDDEN_AT_REST_SECONDS: f64 = 60.0;
+const SETTLING_SECONDS: f64 = 2.0;
+
+/// The colours in a box, on a coarse grid.
+struct Look(Picture);
+
+impl Look {
+    fn of(picture: &Picture, rect: Rect) -> Self {
+        Self(picture.resized(rect, [6, 8], FilterType::Box))
+    }
+
+    fn difference(&self, other: &Look) -> f32 {
+        let total: u32 = self.0.rgb().iter().zip(other.0.rgb()).map(|(a, b)| u32::from(a.abs_diff(*b))).sum();
+        total as f32 / 255.0 / self.0.rgb().len() as f32
+    }
+
+    /// Judged against its own contrast, since a grey cat leaving a grey night changes little.
+    fn is_unchanged_in(&self, later: &Look) -> bool {
+        let shades = || self.0.rgb().iter().map(|&shade| f32::from(shade) / 255.0);
+        let mean = shades().sum::<f32>() / shades().len() as f32;
+        let contrast = shades().map(|shade| (shade - mean).abs()).sum::<f32>() / shades().len() as f32;
+        self.difference(later) < (0.3 * contrast).min(0.04)
+    }
+}
+
+pub struct Target {
+    pub id: TrackId,
+    pub first_seen: (Timestamp, Rect),
+    pub opinions: Opinions,
+    /// The area of the largest crop that CLIP has seen.
+    pub portrayed_area: f32,
+    rect: Rect,
+    look: Look,
+    /// Picture widths and heights a second; unknown until the second detection.
+    velocity: Option<[f32; 2]>,
+    /// When and where it last came to a stop.
+    resting: (Timestamp, Rect),
+    total_score: f32,
+    detected: Timestamp,
+    /// When it was last known to be at `rect`: by detection, or because nothing there had changed.
+    seen: Timestamp,
+}
+
+impl Target {
+    /// Where it is, if it is confirmed and in view.
+    pub fn place(&self, now: Timestamp) -> Option<Rect> {
+        let missed = seconds_between(self.seen, now);
+        let predicted = self.predicted(now);
+        let in_view = missed == 0.0 || (missed <= COAST_SECONDS && !predicted.touches_border());
+        (self.is_confirmed() && in_view).then_some(predicted)
+    }
+
+    pub fn was_detected_at(&self, time: Timestamp) -> bool {
+        self.detected == time
+    }
+
+    fn is_confirmed(&self) -> bool {
+        self.total_score >= CONFIRMING_SCORE
+    }
+
+    fn is_at_rest(&self) -> bool {
+        seconds_between(self.resting.0, self.seen) >= SETTLING_SECONDS
+    }
+
+    fn predicted(&self, now: Timestamp) -> Rect {
+        let elapsed = seconds_between(self.seen, now) as f32;
+        match self.velocity {
+            Some([across, down]) if elapsed > 0.0 && !self.is_at_rest() => {
+                let [x, y] = self.rect.centre();
+                Rect::around([x + across * elapsed, y + down * elapsed], self.rect.size())
+            }
+            _ => self.rect,
+        }
+    }
+
+    /// Below 1 for a detection that could be this object; lower is likelier.
+    fn cost(&self, detection: &Detection, look: &Look, now: Timestamp) -> f32 {
+        let elapsed = seconds_between(self.seen, now) as f32;
+        let reach = match self.velocity {
+            _ if self.is_at_rest() => 0.7 + elapsed.min(0.5),
+            Some(_) => 0.8 + 1.6 * elapsed.min(1.0),
+            None => 0.8 + 6.0 * elapsed.min(0.5),
+        };
+        let scale = self.rect.scale().max(detection.rect.scale());
+        let distance = self.predicted(now).distance(&detection.rect) / scale / reach;
+        let growth = (detection.rect.scale() / self.rect.scale()).ln().abs();
+        // An object that is half out of the picture changes size as it moves.
+        let growth_weight = if self.rect.touches_border() || detection.rect.touches_border() { 0.25 } else { 0.6 };
+        let relabelled = if self.opinions.has_voted_for(detection.label) { 0.0 } else { 0.3 };
+        let doubt = 0.3 * (1.0 - detection.score) + if self.is_confirmed() { 0.0 } else { 0.1 };
+        0.8 * distance + growth_weight * growth + 1.2 * self.look.difference(look) + relabelled + doubt
+    }
+
+    fn follow(&mut self, detection: &Detection, look: Look, now: Timestamp) {
+        let elapsed = (seconds_between(self.seen, now) as f32).max(1e-3);
+        let (from, to) = (self.rect.centre(), detection.rect.centre());
+        let measured = [0, 1].map(|axis| (to[axis] - from[axis]) / elapsed);
+        self.velocity = Some(self.velocity.map_or(measured, |known| [0, 1].map(|axis| (known[axis] + measured[axis]) / 2.0)));
+        if self.resting.1.distance(&detection.rect) > 0.3 * self.resting.1.scale() {
+            self.resting = (now, detection.rect);
+        }
+        self.opinions.moved |= self.first_seen.1.distance(&detection.rect) > 0.7 * self.rect.scale().max(detection.rect.scale());
+        self.opinions.vote(detection.label, detection.score);
+        self.total_score += detection.score;
+        (self.rect, self.look, self.detected, self.seen) = (detection.rect, look, now, now);
+    }
+
+    /// The detector's view of a still object flickers, so the pixels may vouch for it, though not for ever.
+    fn is_still_there(&self, picture: &Picture, now: Timestamp) -> bool {
+        let credit = (2.0 * seconds_between(self.resting.0, self.detected)).min(600.0);
+        self.is_at_rest()
+            && seconds_between(self.detected, now) <= credit
+            && self.look.is_unchanged_in(&Look::of(picture, self.rect))
+    }
+
+    fn is_lost(&self, now: Timestamp) -> bool {
+        let patience = match () {
+            _ if !self.is_confirmed() => COAST_SECONDS / 2.0,
+            _ if self.is_at_rest() => (3.0 * seconds_between(self.resting.0, self.seen)).min(HIDDEN_AT_REST_SECONDS),
+            _ if self.predicted(now).touches_border() => HIDDEN_SECONDS / 2.0,
+            _ => HIDDEN_SECONDS,
+        };
+        seconds_between(self.seen, now) > patience
+    }
+}
+
+#[derive(Default)]
+pub struct Tracker {
+    pub targets: Vec<Target>,
+    started: TrackId,
+    updated: Option<Timestamp>,
+}
+
+impl Tracker {
+    pub fn update(&mut self, detections: &[Detection], picture: &Picture, now: Timestamp) {
+        // Only a target that was looked for and missed can have been lost, however slowly frames come.
+        let previous = self.updated.replace(now);
+        self.targets.retain(|target| Some(target.seen) == previous || !target.is_lost(now));
+
+        let looks: Vec<Look> = detections.iter().map(|detection| Look::of(picture, detection.rect)).collect();
+        let owners = self.assign(detections, &looks, now);
+        for ((detection, look), owner) in detections.iter().zip(looks).zip(owners) {
+            match owner {
+                Some(index) => self.targets[index].follow(detection, look, now),
+                None if detection.score >= STARTING_SCORE => self.start(detection, look, now, previous.is_none()),
+                None => {}
+            }
+        }
+
+        let found: Vec<Rect> = detections.iter().map(|detection| detection.rect).collect();
+        for target in self.targets.iter_mut().filter(|target| target.seen != now && target.is_confirmed()) {
+            if !found.iter().any(|rect| rect.iou(&target.rect) > 0.5) && target.is_still_there(picture, now) {
+                target.seen = now;
+            }
+        }
+    }
+
+    /// Nothing has moved since the last update, so whatever was in view still is.
+    pub fn hold(&mut self, now: Timestamp) {
+        let previous = self.updated.replace(now);
+        for target in self.targets.iter_mut().filter(|target| Some(target.seen) == previous) {
+            (target.seen, target.velocity) = (now, Some([0.0; 2]));
+        }
+    }
+
+    /// Whether an object awaits the detection that would confirm it or find it again.
+    pub fn is_unsettled(&self) -> bool {
+        let just_missed = |target: &Target, now| (1e-6..=COAST_SECONDS).contains(&seconds_between(target.seen, now));
+        (self.targets.iter()).any(|target| !target.is_confirmed() || self.updated.is_some_and(|now| just_missed(target, now)))
+    }
+
+    /// For each detection, its target in the cheapest matching overall.
+    fn assign(&self, detections: &[Detection], looks: &[Look], now: Timestamp) -> Vec<Option<usize>> {
+        if detections.is_empty() {
+            return Vec::new();
+        }
+        // Each detection also has a column of its own, for matching nothing at a cost of 1.
+        let costs = Matrix::from_fn(detections.len(), self.targets.len() + detections.len(), |(row, column)| {
+            let cost = self.targets.get(column).map_or(1.0, |target| target.cost(&detections[row], &looks[row], now));
+            (cost.min(2.0) * 1e4) as i64
+        });
+        kuhn_munkres_min(&costs).1.into_iter().map(|column| (column < self.targets.len()).then_some(column)).collect()
+    }
+
+    fn start(&mut self, detection: &Detection, look: Look, now: Timestamp, first_frame: bool) {
+        let mut opinions = Opinions::default();
+        opinions.vote(detection.label, detection.score);
+        self.started += 1;
+        self.targets.push(Target {
+            id: self.started,
+            first_seen: (now, detection.rect),
+            opinions,
+            portrayed_area: 0.0,
+            rect: detection.rect,
+            look,
+            velocity: None,
+            resting: (now, detection.rect),
+            // On the first frame there is no other to confirm with, and an empty view would be the greater error.
+            total_score: if first_frame { 2.0 * detection.score } else { detection.score },
+            detected: now,
+            seen: now,
+        });
+    }
+}
+
+#[cfg(test)]
+#[path = "tracker_tests.rs"]
+mod tests;
