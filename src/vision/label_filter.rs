@@ -20,6 +20,8 @@ const LOGIT_SCALE: f32 = 117.3;
 const DETECTOR_HEAD_START: f32 = 8.0;
 /// What moves before a fixed camera is a car far more often than a phone of the same shape.
 const TRAFFIC_HEAD_START: f32 = 6.0;
+/// What stands still gets that head start only from a detector as sure as this, or every bollard would be a child.
+const CERTAIN: f32 = 0.9;
 const SCENERY_HEAD_START: f32 = 2.0;
 /// Below this CLIP recognises nothing, and the label that it happens to rank first is no rival.
 const WEAKEST_RIVAL: f32 = 7.0;
@@ -69,7 +71,7 @@ impl Opinions {
                 _ if !voted && logit < WEAKEST_RIVAL => f32::MIN,
                 Some(label) if !voted && self.backdrops.contains(&label) => f32::MIN,
                 Some(label) => {
-                    let likely = label.is_traffic() && (voted || self.moved);
+                    let likely = label.is_traffic() && (self.moved || share(index) > CERTAIN);
                     logit + DETECTOR_HEAD_START * share(index) + TRAFFIC_HEAD_START * f32::from(likely)
                 }
                 None => logit + SCENERY_HEAD_START * f32::from(!self.moved),

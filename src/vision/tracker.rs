@@ -22,6 +22,9 @@ const HIDDEN_SECONDS: f64 = 2.5;
 /// A parked car may stand behind a delivery van for a while.
 const HIDDEN_AT_REST_SECONDS: f64 = 60.0;
 const SETTLING_SECONDS: f64 = 2.0;
+/// A detection above this score earns a track credit, and one below spends it.
+const BREAK_EVEN_SCORE: f32 = 0.75;
+const STARTING_CREDIT: f32 = 1.0;
 
 /// The colours in a box, on a coarse grid.
 struct Look(Picture);
@@ -58,6 +61,9 @@ pub struct Target {
     /// When and where it last came to a stop.
     resting: (Timestamp, Rect),
     total_score: f32,
+    /// Seconds for which it is believed on weak evidence. Weak detections carry a real object through a bad patch,
+    /// but they would also keep a bollard alive for ever as the person who passed it.
+    credit: f32,
     detected: Timestamp,
     /// When it was last known to be at `rect`: by detection, or because nothing there had changed.
     seen: Timestamp,
@@ -69,7 +75,7 @@ impl Target {
         let missed = seconds_between(self.seen, now);
         let predicted = self.predicted(now);
         let in_view = missed == 0.0 || (missed <= COAST_SECONDS && !predicted.touches_border());
-        (self.is_confirmed() && in_view).then_some(predicted)
+        (self.is_confirmed() && self.credit > 0.0 && in_view).then_some(predicted)
     }
 
     pub fn was_detected_at(&self, time: Timestamp) -> bool {
@@ -124,15 +130,18 @@ impl Target {
         self.opinions.moved |= self.first_seen.1.distance(&detection.rect) > 0.7 * self.rect.scale().max(detection.rect.scale());
         self.opinions.vote(detection.label, detection.score);
         self.total_score += detection.score;
+        self.earn(10.0 * (detection.score - BREAK_EVEN_SCORE).max(-0.1), now);
         (self.rect, self.look, self.detected, self.seen) = (detection.rect, look, now, now);
     }
 
-    /// The detector's view of a still object flickers, so the pixels may vouch for it, though not for ever.
-    fn is_still_there(&self, picture: &Picture, now: Timestamp) -> bool {
-        let credit = (2.0 * seconds_between(self.resting.0, self.detected)).min(600.0);
-        self.is_at_rest()
-            && seconds_between(self.detected, now) <= credit
-            && self.look.is_unchanged_in(&Look::of(picture, self.rect))
+    /// Only standing still builds up much credit.
+    fn earn(&mut self, rate: f32, now: Timestamp) {
+        let most = (1.5 + 2.0 * seconds_between(self.resting.0, now) as f32).min(600.0);
+        self.credit = (self.credit + rate * (seconds_between(self.seen, now) as f32).min(1.0)).clamp(-2.0, most);
+    }
+
+    fn is_unmoved(&self, picture: &Picture) -> bool {
+        self.is_at_rest() && self.look.is_unchanged_in(&Look::of(picture, self.rect))
     }
 
     fn is_lost(&self, now: Timestamp) -> bool {
@@ -160,7 +169,8 @@ impl Tracker {
         self.targets.retain(|target| Some(target.seen) == previous || !target.is_lost(now));
 
         let looks: Vec<Look> = detections.iter().map(|detection| Look::of(picture, detection.rect)).collect();
-        let owners = self.assign(detections, &looks, now);
+        let unmoved: Vec<bool> = self.targets.iter().map(|target| target.is_unmoved(picture)).collect();
+        let owners = self.assign(detections, &looks, &unmoved, now);
         for ((detection, look), owner) in detections.iter().zip(looks).zip(owners) {
             match owner {
                 Some(index) => self.targets[index].follow(detection, look, now),
@@ -171,7 +181,9 @@ impl Tracker {
 
         let found: Vec<Rect> = detections.iter().map(|detection| detection.rect).collect();
         for target in self.targets.iter_mut().filter(|target| target.seen != now && target.is_confirmed()) {
-            if !found.iter().any(|rect| rect.iou(&target.rect) > 0.5) && target.is_still_there(picture, now) {
+            // The detector's view of a still object flickers, so the pixels may vouch for it.
+            if target.credit > 0.0 && !found.iter().any(|rect| rect.iou(&target.rect) > 0.5) && target.is_unmoved(picture) {
+                target.earn(-1.0, now);
                 target.seen = now;
             }
         }
@@ -192,13 +204,18 @@ impl Tracker {
     }
 
     /// For each detection, its target in the cheapest matching overall.
-    fn assign(&self, detections: &[Detection], looks: &[Look], now: Timestamp) -> Vec<Option<usize>> {
+    fn assign(&self, detections: &[Detection], looks: &[Look], unmoved: &[bool], now: Timestamp) -> Vec<Option<usize>> {
         if detections.is_empty() {
             return Vec::new();
         }
         // Each detection also has a column of its own, for matching nothing at a cost of 1.
         let costs = Matrix::from_fn(detections.len(), self.targets.len() + detections.len(), |(row, column)| {
-            let cost = self.targets.get(column).map_or(1.0, |target| target.cost(&detections[row], &looks[row], now));
+            let cost = match self.targets.get(column) {
+                // What is plainly where it was cannot be the passer-by beside it.
+                Some(target) if unmoved[column] && target.rect.iou(&detections[row].rect) < 0.4 => 2.0,
+                Some(target) => target.cost(&detections[row], &looks[row], now),
+                None => 1.0,
+            };
             (cost.min(2.0) * 1e4) as i64
         });
         kuhn_munkres_min(&costs).1.into_iter().map(|column| (column < self.targets.len()).then_some(column)).collect()
@@ -219,6 +236,7 @@ impl Tracker {
             resting: (now, detection.rect),
             // On the first frame there is no other to confirm with, and an empty view would be the greater error.
             total_score: if first_frame { 2.0 * detection.score } else { detection.score },
+            credit: STARTING_CREDIT,
             detected: now,
             seen: now,
         });
