@@ -1,3 +1,7 @@
+//! Lets people ask their cameras questions. docs/architecture.md shows how the modules fit together.
+
+pub mod answer;
+pub mod cli;
 pub mod clock;
 pub mod config;
 pub mod embedding;
@@ -8,6 +12,9 @@ pub mod metrics;
 pub mod models;
 pub mod picture;
 pub mod progress;
+pub mod question;
+pub mod reasoner;
+pub mod serve;
 pub mod training;
 pub mod vision;
 pub mod worker;

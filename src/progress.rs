@@ -1,5 +1,6 @@
 //! Progress of a long step: a bar on a terminal, and a line now and then in a log.
 
+use std::io::Read;
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
@@ -18,15 +19,35 @@ impl Progress {
         Self { bar: ProgressBar::new(total).with_style(style).with_message(step.to_owned()), logged: Instant::now() }
     }
 
+    /// Advances by each byte that is read through the result.
+    pub fn reading(self, source: impl Read) -> impl Read {
+        Reading { source, progress: self }
+    }
+
     pub fn advance(&mut self, done: u64) {
         self.bar.inc(done);
         if self.bar.is_hidden() && self.logged.elapsed() >= LOG_EVERY {
             self.logged = Instant::now();
-            let percent = 100 * self.bar.position() / self.bar.length().unwrap_or(1).max(1);
-            tracing::info!("{}: {percent}%", self.bar.message());
+            let percent = (100 * self.bar.position()).checked_div(self.bar.length().unwrap_or(0));
+            tracing::info!(
+                "{}: {}",
+                self.bar.message(),
+                percent.map_or("working".into(), |percent| format!("{percent}%"))
+            );
             // A first start downloads for minutes; systemd waits as long as there is progress.
             let _ = sd_notify::notify(&[sd_notify::NotifyState::ExtendTimeoutUsec(300_000_000)]);
         }
+    }
+}
+
+struct Reading<Source> {
+    source: Source,
+    progress: Progress,
+}
+
+impl<Source: Read> Read for Reading<Source> {
+    fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
+        self.source.read(buffer).inspect(|&count| self.progress.advance(count as u64))
     }
 }
 

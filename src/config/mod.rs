@@ -11,7 +11,7 @@ use jiff::SignedDuration;
 use serde::Deserialize;
 use toml::Spanned;
 
-pub use values::{Bounded, Broker, DeviceChoice, Length, Name, Prefix, Secret, Source, TopicFilter, Zone};
+pub use values::{Bounded, Broker, DeviceChoice, Length, Login, Name, Prefix, Secret, Source, TopicFilter, Zone};
 
 const SYSTEM_FILE: &str = "/etc/eyewitness/eyewitness.toml";
 
@@ -37,8 +37,8 @@ pub struct Config {
 #[serde(default, deny_unknown_fields)]
 pub struct Mqtt {
     pub url: Broker,
-    pub username: Option<String>,
-    pub password: Option<Secret>,
+    username: Option<String>,
+    password: Option<Secret>,
     pub prefix: Prefix,
     pub reply_topics: Vec<TopicFilter>,
 }
@@ -82,9 +82,9 @@ pub struct Reasoner {
 #[serde(deny_unknown_fields)]
 pub struct Camera {
     name: Spanned<Name>,
-    pub source: Source,
-    pub username: Option<String>,
-    pub password: Option<Secret>,
+    source: Source,
+    username: Option<String>,
+    password: Option<Secret>,
     #[serde(default)]
     pub aliases: Vec<String>,
     #[serde(default)]
@@ -94,6 +94,17 @@ pub struct Camera {
 impl Camera {
     pub fn name(&self) -> &str {
         self.name.get_ref()
+    }
+
+    pub fn source(&self) -> Source {
+        let login = Login { user: self.username.clone(), password: self.password.clone() }.or(&self.source.login);
+        Source { url: self.source.url.clone(), login }
+    }
+}
+
+impl Mqtt {
+    pub fn login(&self) -> Login {
+        Login { user: self.username.clone(), password: self.password.clone() }.or(&self.url.login)
     }
 }
 
@@ -118,7 +129,7 @@ impl Default for Config {
 
 impl Default for Mqtt {
     fn default() -> Self {
-        let url = Broker { host: "127.0.0.1".into(), port: 1883, tls: false, login: None };
+        let url = Broker { host: "127.0.0.1".into(), port: 1883, tls: false, login: Login::default() };
         Self { url, username: None, password: None, prefix: Prefix::default(), reply_topics: Vec::new() }
     }
 }
@@ -152,10 +163,12 @@ impl Default for Knowledge {
 }
 
 impl Config {
-    /// Reads the given file, or else the system's if there is one.
+    /// Reads the given file, or else the system's if this user may read it.
     pub fn load(path: Option<&Path>) -> Result<Self> {
         let system = Path::new(SYSTEM_FILE);
-        let Some(path) = path.or(system.exists().then_some(system)) else { return Ok(Self::default()) };
+        let Some(path) = path.or(std::fs::File::open(system).is_ok().then_some(system)) else {
+            return Ok(Self::default());
+        };
         let text = std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
         Self::parse(&text).with_context(|| path.display().to_string())
     }

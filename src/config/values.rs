@@ -70,11 +70,29 @@ impl fmt::Debug for Secret {
     }
 }
 
-/// Moves the user name and password out of a URL, which is then safe to log.
-fn take_login(url: &mut Url) -> Option<(String, Secret)> {
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Login {
+    pub user: Option<String>,
+    pub password: Option<Secret>,
+}
+
+impl Login {
+    /// The config's own keys outrank what is in the URL.
+    pub(super) fn or(self, in_url: &Login) -> Login {
+        Login { user: self.user.or(in_url.user.clone()), password: self.password.or(in_url.password.clone()) }
+    }
+
+    pub fn revealed(&self) -> Option<(&str, &str)> {
+        let (user, password) = (self.user.as_deref(), self.password.as_ref().map(Secret::reveal));
+        user.or(password).map(|_| (user.unwrap_or_default(), password.unwrap_or_default()))
+    }
+}
+
+/// Moves the user name and password out of a URL.
+fn take_login(url: &mut Url) -> Login {
     let decode = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
-    let login = (!url.username().is_empty() || url.password().is_some())
-        .then(|| (decode(url.username()), Secret(decode(url.password().unwrap_or_default()))));
+    let user = Some(url.username()).filter(|user| !user.is_empty()).map(decode);
+    let login = Login { user, password: url.password().map(decode).map(Secret) };
     let _ = (url.set_username(""), url.set_password(None));
     login
 }
@@ -84,13 +102,13 @@ fn take_login(url: &mut Url) -> Option<(String, Secret)> {
 #[serde(try_from = "String")]
 pub struct Source {
     pub url: Url,
-    pub login: Option<(String, Secret)>,
+    pub login: Login,
 }
 
 impl Source {
     pub fn file(path: &Path) -> Result<Self, String> {
         let absolute = std::path::absolute(path).map_err(|error| format!("not a path: {error}"))?;
-        Ok(Self { url: Url::from_file_path(absolute).expect("the path is absolute"), login: None })
+        Ok(Self { url: Url::from_file_path(absolute).expect("the path is absolute"), login: Login::default() })
     }
 }
 
@@ -120,7 +138,7 @@ pub struct Broker {
     pub host: String,
     pub port: u16,
     pub tls: bool,
-    pub login: Option<(String, Secret)>,
+    pub login: Login,
 }
 
 impl TryFrom<String> for Broker {
@@ -154,7 +172,8 @@ impl TryFrom<String> for Prefix {
     type Error = String;
 
     fn try_from(prefix: String) -> Result<Self, String> {
-        if prefix.split('/').any(str::is_empty) || prefix.contains(['+', '#', '$']) || prefix.contains(char::is_control) {
+        if prefix.split('/').any(str::is_empty) || prefix.contains(['+', '#', '$']) || prefix.contains(char::is_control)
+        {
             return Err(format!("{prefix:?} is not a topic prefix: it has an empty level, or + # or $"));
         }
         Ok(Self(prefix))

@@ -28,15 +28,11 @@ pub struct LiveFeed {
 impl LiveFeed {
     /// `on_state` is told whenever the camera comes up or goes down.
     pub fn start(camera: &Camera, clock: Clock, on_state: impl Fn(bool) + Send + 'static) -> Result<Self> {
-        let mut source = camera.source.clone();
-        if let Some(login) = camera.username.clone().zip(camera.password.clone()) {
-            source.login = Some(login);
-        }
         let (slot, newest) = bounded(1);
         let cancelled = Arc::new(AtomicBool::new(false));
         let mut reader = Reader {
             name: camera.name().into(),
-            source,
+            source: camera.source(),
             clock,
             slot,
             untaken: newest.clone(),

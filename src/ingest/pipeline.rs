@@ -37,9 +37,9 @@ impl Pipeline {
         let login = source.login.clone();
         decoder.connect("source-setup", false, move |arguments| {
             let element: gst::Element = arguments[1].get().expect("source-setup passes the source");
-            if let Some((user, password)) = login.as_ref().filter(|_| element.has_property("user-pw")) {
+            if let Some((user, password)) = login.revealed().filter(|_| element.has_property("user-pw")) {
                 element.set_property("user-id", user);
-                element.set_property("user-pw", password.reveal());
+                element.set_property("user-pw", password);
             }
             if element.factory().is_some_and(|factory| factory.name() == "rtspsrc") {
                 // Firewalls accept UDP's set-up and then drop its packets; and the default delay is two seconds.

@@ -16,7 +16,8 @@ const NEIGHBOURS_KEPT: usize = 10;
 const LONGEST_ROW: u64 = 1 << 20;
 
 /// Relations between words rather than things, and those that say what a thing is not.
-const IGNORED_RELATIONS: [&str; 7] = ["Antonym", "DistinctFrom", "DerivedFrom", "Etymologically", "FormOf", "Not", "Synonym"];
+const IGNORED_RELATIONS: [&str; 7] =
+    ["Antonym", "DistinctFrom", "DerivedFrom", "Etymologically", "FormOf", "Not", "Synonym"];
 
 /// Holds `concept TAB rank TAB neighbour` for each neighbour, so that a prefix search lists them in order.
 pub struct ConceptNet(Set<Vec<u8>>);
@@ -62,7 +63,13 @@ impl ConceptNet {
         loop {
             row.clear();
             let line = imported.rows + 1;
-            if rows.by_ref().take(LONGEST_ROW).read_line(&mut row).with_context(|| format!("cannot read line {line}"))? == 0 {
+            if rows
+                .by_ref()
+                .take(LONGEST_ROW)
+                .read_line(&mut row)
+                .with_context(|| format!("cannot read line {line}"))?
+                == 0
+            {
                 break;
             }
             imported.rows = line;
@@ -99,7 +106,9 @@ fn parse_row(row: &str) -> Result<Option<(String, String, f32)>> {
         return Ok(None);
     }
     let mut fields = row.splitn(5, '\t').skip(1);
-    let (Some(relation), Some(start), Some(end), Some(details)) = (fields.next(), fields.next(), fields.next(), fields.next()) else {
+    let (Some(relation), Some(start), Some(end), Some(details)) =
+        (fields.next(), fields.next(), fields.next(), fields.next())
+    else {
         anyhow::bail!("expected ConceptNet's five tab-separated fields: edge, relation, start, end and details");
     };
     let (Some(start), Some(end)) = (english_term(start), english_term(end)) else { return Ok(None) };
@@ -160,7 +169,9 @@ mod tests {
     fn keeps_english_neighbours_from_either_end_strongest_first() {
         let dir = tempfile::tempdir().unwrap();
         let path = dir.path().join("index");
-        for bytes in [dump().into_bytes(), gzipped(&dump()), format!("\u{feff}{}", dump().replace('\n', "\r\n")).into_bytes()] {
+        for bytes in
+            [dump().into_bytes(), gzipped(&dump()), format!("\u{feff}{}", dump().replace('\n', "\r\n")).into_bytes()]
+        {
             assert_eq!(ConceptNet::import(&bytes[..], &path).unwrap(), Imported { rows: 5, edges: 3, concepts: 3 });
             let index = ConceptNet::open(&path).unwrap().unwrap();
             assert_eq!(index.neighbours("dog"), ["bone", "dog house"]);

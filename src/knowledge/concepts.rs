@@ -6,7 +6,8 @@ use anyhow::Result;
 
 use super::{ConceptNet, Vocabulary, starter};
 use crate::embedding::Embedding;
-use crate::vision::Label;
+use crate::models::Runtime;
+use crate::vision::{Label, embed_subjects};
 
 const NEIGHBOURS: usize = 3;
 const WORDS_A_SHOT: usize = 12;
@@ -30,6 +31,11 @@ pub struct ConceptFilter {
 }
 
 impl ConceptFilter {
+    pub fn load(runtime: &Runtime, vocabulary: Arc<Vocabulary>) -> Result<Self> {
+        let conceptnet = ConceptNet::open(&ConceptNet::path(&runtime.store))?;
+        Self::new(vocabulary, conceptnet.as_ref(), |words| embed_subjects(runtime, words))
+    }
+
     /// `embed` gives CLIP's embedding of each word. ConceptNet comes first, and the starter graph fills its gaps.
     pub fn new(
         vocabulary: Arc<Vocabulary>,
@@ -47,9 +53,12 @@ impl ConceptFilter {
             words
         };
         let related: Vec<Vec<String>> = Label::all().map(related).collect();
-        let unknown: Vec<String> = related.iter().flatten().filter(|word| vocabulary.embedding(word).is_none()).cloned().collect();
+        let unknown: Vec<String> =
+            related.iter().flatten().filter(|word| vocabulary.embedding(word).is_none()).cloned().collect();
         let mut fresh = if unknown.is_empty() { Vec::new() } else { embed(&unknown)? }.into_iter();
-        let mut with_embedding = |word: &String| Some((Arc::from(word.as_str()), vocabulary.embedding(word).cloned().or_else(|| fresh.next())?));
+        let mut with_embedding = |word: &String| {
+            Some((Arc::from(word.as_str()), vocabulary.embedding(word).cloned().or_else(|| fresh.next())?))
+        };
         let candidates = related.iter().map(|words| words.iter().filter_map(&mut with_embedding).collect()).collect();
         Ok(Self { vocabulary, candidates })
     }
@@ -73,9 +82,14 @@ impl ConceptFilter {
     pub fn of_scene(&self, shot: &Embedding) -> Vec<Concept> {
         let Vocabulary { words, embeddings, .. } = &*self.vocabulary;
         let supports = embeddings.iter().map(self.vocabulary.support_in(shot)).enumerate();
-        let mut found: Vec<_> = supports.filter(|&(index, support)| support > BETA && !VAGUE.contains(&&*words[index])).collect();
+        let mut found: Vec<_> =
+            supports.filter(|&(index, support)| support > BETA && !VAGUE.contains(&&*words[index])).collect();
         found.sort_by(|a, b| b.1.total_cmp(&a.1));
-        let concept = |&(index, support): &(usize, f32)| Concept { word: words[index].clone(), embedding: embeddings[index].clone(), support };
+        let concept = |&(index, support): &(usize, f32)| Concept {
+            word: words[index].clone(),
+            embedding: embeddings[index].clone(),
+            support,
+        };
         found.iter().take(WORDS_A_SHOT).map(concept).collect()
     }
 }

@@ -7,7 +7,7 @@ use super::wordnet::{Synset, WordNet};
 use crate::vision::Label;
 
 /// Labels whose own first sense in WordNet is another thing, or that it spells otherwise.
-const WORDNET_NAMES: [(&str, &str); 8] = [
+const WORDNET_NAMES: [(&str, &str); 9] = [
     ("cake", "sponge cake"),
     ("cell phone", "cellphone"),
     ("hot dog", "frankfurter"),
@@ -15,6 +15,7 @@ const WORDNET_NAMES: [(&str, &str); 8] = [
     ("potted plant", "houseplant"),
     ("skis", "ski"),
     ("sports ball", "ball"),
+    ("toaster", "toaster oven"),
     ("wine glass", "wineglass"),
 ];
 
@@ -38,8 +39,14 @@ impl Kinds {
     pub fn new(wordnet: WordNet) -> Self {
         let itself = Label::all().map(|label| (label.name(), "Synonym", label.name()));
         let mut settled = HashMap::new();
-        for (noun, relation, end) in itself.chain(starter::edges()).filter(|(_, relation, _)| ["Synonym", "IsA"].contains(relation)) {
-            let kind = settled.entry(noun).or_insert(Kind { name: noun.into(), labels: Vec::new(), narrower: relation == "IsA" });
+        for (noun, relation, end) in
+            itself.chain(starter::edges()).filter(|(_, relation, _)| ["Synonym", "IsA"].contains(relation))
+        {
+            let kind = settled.entry(noun).or_insert(Kind {
+                name: noun.into(),
+                labels: Vec::new(),
+                narrower: relation == "IsA",
+            });
             kind.labels.extend(Label::named(end));
         }
         let sense = |label: Label| {
@@ -56,14 +63,21 @@ impl Kinds {
         settled.or_else(|| forms.into_iter().find_map(|form| self.through_wordnet(form)))
     }
 
+    /// Whether this is a label or one of the starter graph's nouns, rather than whatever else WordNet knows.
+    pub fn is_everyday(&self, kind: &Kind) -> bool {
+        self.settled.contains_key(kind.name.as_str())
+    }
+
     fn through_wordnet(&self, name: String) -> Option<Kind> {
         let synset = self.wordnet.visible_sense(&name)?;
-        let kinds_of_it: Vec<Label> = self.senses.iter().filter(|(_, _, above)| above.contains(&synset)).map(|sense| sense.0).collect();
+        let kinds_of_it: Vec<Label> =
+            self.senses.iter().filter(|(_, _, above)| above.contains(&synset)).map(|sense| sense.0).collect();
         if !kinds_of_it.is_empty() {
             return Some(Kind { name, labels: kinds_of_it, narrower: false });
         }
         let above = self.wordnet.lineage(synset);
-        let labels: Vec<Label> = self.senses.iter().filter(|(_, sense, _)| above.contains(sense)).map(|sense| sense.0).collect();
+        let labels: Vec<Label> =
+            self.senses.iter().filter(|(_, sense, _)| above.contains(sense)).map(|sense| sense.0).collect();
         (!labels.is_empty()).then_some(Kind { name, labels, narrower: true })
     }
 }
@@ -76,7 +90,9 @@ mod tests {
     #[test]
     fn nouns_resolve_to_labels() {
         let kinds = Kinds::new(WordNet::open(&Knowledge::default().wordnet_dir).unwrap());
-        let resolve = |noun| kinds.resolve(noun).map(|kind| (kind.labels.iter().map(|l| l.name()).collect::<Vec<_>>(), kind.narrower));
+        let resolve = |noun| {
+            kinds.resolve(noun).map(|kind| (kind.labels.iter().map(|l| l.name()).collect::<Vec<_>>(), kind.narrower))
+        };
         assert_eq!(resolve("automobiles"), Some((vec!["car"], false)));
         assert_eq!(resolve("somebody"), Some((vec!["person"], false)));
         assert_eq!(resolve("lorries"), Some((vec!["truck"], false)));
@@ -97,7 +113,8 @@ mod tests {
         for label in Label::all() {
             assert!(starter::neighbours(label.name()).count() >= 3, "{}", label.name());
         }
-        for (start, relation, end) in starter::edges().filter(|(_, relation, _)| ["Synonym", "IsA"].contains(relation)) {
+        for (start, relation, end) in starter::edges().filter(|(_, relation, _)| ["Synonym", "IsA"].contains(relation))
+        {
             assert!(Label::named(end).is_some(), "{start} {relation} {end}");
         }
     }

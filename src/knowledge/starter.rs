@@ -18,6 +18,11 @@ pub(super) fn neighbours(word: &str) -> impl Iterator<Item = &'static str> {
     edges().filter(move |&(start, relation, _)| start == word && relation != "Synonym").map(|(_, _, end)| end)
 }
 
+/// Whether this is somewhere that a camera might be looking at.
+pub fn is_place(phrase: &str) -> bool {
+    edges().any(|edge| edge == ("place", "RelatedTo", phrase))
+}
+
 /// Every word that could describe a picture.
 pub fn words() -> impl Iterator<Item = &'static str> {
     edges().filter(|&(_, relation, _)| relation != "Synonym").flat_map(|(start, _, end)| [start, end])

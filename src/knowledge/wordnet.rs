@@ -43,12 +43,16 @@ impl WordNet {
                 participles: participles.map(|(form, verb)| (verb, form)).collect(),
             })
         };
-        open().with_context(|| format!("cannot read WordNet in {}; install wordnet-base, or set `knowledge.wordnet_dir`", dir.display()))
+        open().with_context(|| {
+            format!("cannot read WordNet in {}; install wordnet-base, or set `knowledge.wordnet_dir`", dir.display())
+        })
     }
 
     /// The word itself, and each word that it could be the plural of.
     pub(super) fn base_forms(&self, word: &str) -> Vec<String> {
-        let regular = PLURAL_ENDINGS.iter().filter_map(|(plural, singular)| Some(format!("{}{singular}", word.strip_suffix(plural)?)));
+        let regular = PLURAL_ENDINGS
+            .iter()
+            .filter_map(|(plural, singular)| Some(format!("{}{singular}", word.strip_suffix(plural)?)));
         [word.to_owned()].into_iter().chain(self.singulars.get(word).cloned()).chain(regular).collect()
     }
 
@@ -73,7 +77,9 @@ impl WordNet {
         while let Some(synset) = pending.pop() {
             if found.insert(synset) {
                 let fields = self.fields(synset);
-                pending.extend(fields.windows(2).filter(|pair| pair[0] == "@").filter_map(|pair| pair[1].parse::<Synset>().ok()));
+                pending.extend(
+                    fields.windows(2).filter(|pair| pair[0] == "@").filter_map(|pair| pair[1].parse::<Synset>().ok()),
+                );
             }
         }
         found
@@ -100,7 +106,8 @@ impl Index {
 
     fn line(&self, word: &str) -> Option<&str> {
         let key = |start: usize| self.text[start..].split(' ').next().unwrap_or_default();
-        let found = self.starts[..self.starts.len().checked_sub(1)?].binary_search_by(|&start| key(start).cmp(word)).ok()?;
+        let found =
+            self.starts[..self.starts.len().checked_sub(1)?].binary_search_by(|&start| key(start).cmp(word)).ok()?;
         self.text[self.starts[found]..].lines().next().filter(|_| !word.is_empty())
     }
 }

@@ -77,7 +77,9 @@ impl Memory {
         let time = observation.time;
         self.began.get_or_insert(time);
         match self.coverage.back_mut() {
-            Some(run) if observation.continuous && time.duration_since(run.to) <= self.limits.shelf_life => run.to = time,
+            Some(run) if observation.continuous && time.duration_since(run.to) <= self.limits.shelf_life => {
+                run.to = time
+            }
             _ => self.coverage.push_back(Span::moment(time)),
         }
 
@@ -115,6 +117,10 @@ impl Memory {
         self.forget_before(Span::ending_at(now, self.limits.keep).from);
     }
 
+    pub fn began(&self) -> Option<Timestamp> {
+        self.began
+    }
+
     pub fn latest(&self) -> Option<Timestamp> {
         self.coverage.back().map(|run| run.to)
     }
@@ -126,20 +132,33 @@ impl Memory {
 
     pub fn window(&self, span: Span, now: Timestamp) -> Window {
         // What the last frame showed is taken to hold until now, if the camera is still being watched.
-        let live_since = self.latest().filter(|&latest| self.connected && now.duration_since(latest) <= self.limits.shelf_life);
-        let until_now = |stay: Span| if Some(stay.to) == live_since { Span { to: now.max(stay.to), ..stay } } else { stay };
+        let live_since =
+            self.latest().filter(|&latest| self.connected && now.duration_since(latest) <= self.limits.shelf_life);
+        let until_now =
+            |stay: Span| if Some(stay.to) == live_since { Span { to: now.max(stay.to), ..stay } } else { stay };
 
         let watched: Vec<Span> = self.coverage.iter().filter_map(|&run| until_now(run).overlap(&span)).collect();
         let was_watched = |stay: Span| watched.iter().any(|run| run.overlap(&stay).is_some());
         let tracks = self.tracks.values().filter(|track| was_watched(until_now(track.stay))).cloned().collect();
         let first_shot = self.shots.partition_point(|shot| shot.time <= span.from).saturating_sub(1);
-        let shots = self.shots.range(first_shot..).take_while(|shot| shot.time <= span.to && !watched.is_empty()).cloned().collect();
+        let shots = self
+            .shots
+            .range(first_shot..)
+            .take_while(|shot| shot.time <= span.to && !watched.is_empty())
+            .cloned()
+            .collect();
         Window { span, began: self.began, live_since, watched, tracks, shots }
     }
 
     /// The earliest time at which forgetting would free something.
     fn oldest_end(&self) -> Option<Timestamp> {
-        let mut oldest = self.shots.get(1).map(|successor| successor.time).into_iter().chain(self.coverage.front().map(|run| run.to)).min()?;
+        let mut oldest = self
+            .shots
+            .get(1)
+            .map(|successor| successor.time)
+            .into_iter()
+            .chain(self.coverage.front().map(|run| run.to))
+            .min()?;
         for track in self.tracks.values() {
             if track.stay.from > oldest {
                 break;

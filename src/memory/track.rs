@@ -1,6 +1,6 @@
 //! One object's stay.
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use crate::clock::Span;
 use crate::embedding::Embedding;
@@ -62,7 +62,9 @@ impl Track {
         if let Some(embedding) = &sighting.portrait {
             self.portrait = Some((self.last.clone(), embedding.clone()));
         }
-        if let Some((_, crop)) = self.portrait.as_ref().filter(|_| sighting.portrait.is_some() || sighting.label != self.label) {
+        if let Some((_, crop)) =
+            self.portrait.as_ref().filter(|_| sighting.portrait.is_some() || sighting.label != self.label)
+        {
             self.concepts = filter.of_object(sighting.label, crop);
         }
         (self.label, self.confidence) = (sighting.label, sighting.confidence);
@@ -78,6 +80,16 @@ impl Track {
         let places = self.places(span);
         let start = places[0].1;
         places.iter().any(|(_, place)| place.distance(&start) > MOVEMENT * start.scale().max(place.scale()))
+    }
+
+    /// Whether it kept to one place for `length` or longer, within a span that lies inside its stay.
+    pub fn rested_during(&self, span: Span, length: SignedDuration) -> bool {
+        let starts = self.places(span).iter().map(|(time, _)| span.from.max(*time));
+        starts.map(|from| Span { from, to: from + length }).any(|rest| rest.to <= span.to && !self.moved_during(rest))
+    }
+
+    pub fn last_step(&self) -> Timestamp {
+        self.path.last().map_or(self.stay.from, |(time, _)| *time)
     }
 
     /// How far it went across and down the picture.

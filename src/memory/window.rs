@@ -30,7 +30,9 @@ impl Window {
 
     /// The share of the span lost to gaps. The time before the first frame is no gap.
     pub fn outage(&self) -> f64 {
-        let Some(due) = self.began.and_then(|from| Span { from, to: Timestamp::MAX }.overlap(&self.span)) else { return 0.0 };
+        let Some(due) = self.began.and_then(|from| Span { from, to: Timestamp::MAX }.overlap(&self.span)) else {
+            return 0.0;
+        };
         let due_share = if self.span.is_moment() { 1.0 } else { due.seconds() / self.span.seconds() };
         (due_share - self.coverage()).max(0.0)
     }

@@ -1,7 +1,7 @@
 //! Fetches one pinned file, resuming a download that was cut off.
 
 use std::fs::OpenOptions;
-use std::io::{Read, Write};
+use std::io::Read;
 use std::path::Path;
 use std::time::Duration;
 
@@ -46,14 +46,9 @@ fn attempt_fetch(download: &Download, url: &str, path: &Path) -> Result<()> {
         }
         let (name, missing) = (download.repository.name, download.bytes - have);
         let step = format!("downloading {name} {} ({} MB)", download.file, missing.div_ceil(1_000_000));
-        let mut progress = Progress::new(&step, missing);
-        let mut body = response.into_body().into_reader().take(missing);
-        let mut buffer = vec![0; 1 << 20];
-        while let count @ 1.. = body.read(&mut buffer)? {
-            file.write_all(&buffer[..count])?;
-            progress.advance(count as u64);
-        }
-        ensure!(body.limit() == 0, "the download stopped {} bytes short", body.limit());
+        let mut body = Progress::new(&step, missing).reading(response.into_body().into_reader().take(missing));
+        let copied = std::io::copy(&mut body, &mut file)?;
+        ensure!(copied == missing, "the download stopped {} bytes short", missing - copied);
     }
 
     let found = sha256_of(&partial)?;
@@ -71,7 +66,7 @@ pub(super) fn sha256_of(path: &Path) -> Result<String> {
 
 #[cfg(test)]
 mod tests {
-    use std::io::{BufRead, BufReader};
+    use std::io::{BufRead, BufReader, Write};
     use std::net::TcpListener;
 
     use super::*;
@@ -90,7 +85,8 @@ mod tests {
         let url = format!("http://{}/abc", listener.local_addr().unwrap());
         std::thread::spawn(move || {
             for mut stream in listener.incoming().flatten() {
-                let head: Vec<_> = BufReader::new(&stream).lines().map(Result::unwrap).take_while(|l| !l.is_empty()).collect();
+                let head: Vec<_> =
+                    BufReader::new(&stream).lines().map(Result::unwrap).take_while(|l| !l.is_empty()).collect();
                 let range = head.iter().find_map(|line| line.strip_prefix("range: bytes=")).unwrap();
                 let from: usize = range.trim_end_matches('-').parse().unwrap();
                 write!(stream, "HTTP/1.1 206 Partial\r\nContent-Length: {}\r\n\r\n", content.len() - from).unwrap();

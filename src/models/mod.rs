@@ -71,7 +71,8 @@ impl Store {
             let bytes = postcard::to_stdvec(&compute()?)?;
             write_whole(path, |file| Ok(file.write_all(&bytes)?))
         })?;
-        postcard::from_bytes(&std::fs::read(&path)?).with_context(|| format!("{} is damaged; delete it", path.display()))
+        postcard::from_bytes(&std::fs::read(&path)?)
+            .with_context(|| format!("{} is damaged; delete it", path.display()))
     }
 
     /// Checks every file against its hash, and fetches or makes those that are missing or altered.

@@ -1,4 +1,4 @@
-//! A clip's observations, made by the daemon's own vision code and kept on disk.
+//! What the frozen models make of the clips and questions, by the daemon's own code, kept on disk.
 
 use std::path::Path;
 
@@ -7,16 +7,36 @@ use jiff::Timestamp;
 use sha2::{Digest, Sha256};
 
 use crate::config;
-use crate::models::{Store, map};
+use crate::models::{Runtime, map};
+use crate::progress::Progress;
+use crate::question::{TextEncoder, Tokens};
 use crate::vision::{Eyes, Observation, Recording};
 
 /// Must rise whenever vision would report something else of the same clip.
 const VISION_VERSION: u32 = 1;
+const QUESTIONS_A_FILE: usize = 4096;
 
-pub fn observations(clip: &Path, eyes: &Eyes, settings: &config::Vision, store: &Store) -> Result<Vec<Observation>> {
-    let content = Sha256::digest(&*map(clip)?).to_vec();
-    let inputs = (VISION_VERSION, content, settings.frame_interval.0.as_millis(), settings.detect_size.0);
-    store
-        .remembered("features", &inputs, || Ok(Recording::new(clip, eyes, settings).until(Timestamp::MAX)?.to_vec()))
-        .with_context(|| format!("cannot analyse {}", clip.display()))
+pub fn of_clips(runtime: &Runtime, settings: &config::Vision, clips: &[&Path]) -> Result<Vec<Vec<Observation>>> {
+    let eyes = Eyes::load(runtime)?;
+    let mut progress = Progress::new(&format!("analysing {} clips", clips.len()), clips.len() as u64);
+    let analyse = |clip: &&Path| {
+        let content = Sha256::digest(&*map(clip)?).to_vec();
+        let inputs = (VISION_VERSION, content, settings.frame_interval.0.as_millis(), settings.detect_size.0);
+        let fresh = || Ok(Recording::new(clip, &eyes, settings).until(Timestamp::MAX)?.to_vec());
+        let observations = runtime.store.remembered("features", &inputs, fresh);
+        progress.advance(1);
+        observations.with_context(|| format!("cannot analyse {}", clip.display()))
+    };
+    clips.iter().map(analyse).collect()
+}
+
+pub fn of_questions(runtime: &Runtime, questions: &[String]) -> Result<Vec<Tokens>> {
+    let mut encoder = TextEncoder::load(runtime)?;
+    let mut progress = Progress::new(&format!("encoding {} questions", questions.len()), questions.len() as u64);
+    let mut encoded = Vec::new();
+    for some in questions.chunks(QUESTIONS_A_FILE) {
+        encoded.extend(runtime.store.remembered("features", &some, || encoder.encode(some))?);
+        progress.advance(some.len() as u64);
+    }
+    Ok(encoded)
 }

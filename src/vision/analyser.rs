@@ -108,7 +108,8 @@ impl Analyser {
         if let Some(camera) = &self.camera {
             METRICS.detections.with_label_values(&[camera]).inc();
             let _timer = METRICS.time("snapshot");
-            let small = picture.resized(Rect::WHOLE, fit(picture.size(), longest.min(SNAPSHOT_SIDE)), FilterType::Bilinear);
+            let small =
+                picture.resized(Rect::WHOLE, fit(picture.size(), longest.min(SNAPSHOT_SIDE)), FilterType::Bilinear);
             self.snapshot = Some(small.jpeg().into());
         }
         Ok(())
@@ -134,15 +135,28 @@ impl Analyser {
             let urgency = rect.area() + if target.portrayed_area == 0.0 { 1.0 } else { 0.0 };
             (target.was_detected_at(time) || target.portrayed_area == 0.0).then_some((urgency, rect))
         };
-        let mut wanted: Vec<_> =
-            self.tracker.targets.iter().enumerate().filter_map(|(index, target)| Some((index, worth(target)?))).collect();
+        let mut wanted: Vec<_> = self
+            .tracker
+            .targets
+            .iter()
+            .enumerate()
+            .filter_map(|(index, target)| Some((index, worth(target)?)))
+            .collect();
         wanted.sort_by(|(_, (a, _)), (_, (b, _))| b.total_cmp(a));
 
         let mut portraits = Vec::new();
         for (index, (_, rect)) in wanted.into_iter().take(most.min(self.clip_calls as usize)) {
             let embedding = self.embed(picture, square_around(rect, picture.size()))?;
-            let surrounds = |other: &&Target| other.place(time).is_some_and(|place| place != rect && place.shared_area(&rect) > 0.5 * rect.area());
-            let backdrops: Vec<_> = self.tracker.targets.iter().filter(surrounds).filter_map(|other| Some(other.opinions.verdict()?.0)).collect();
+            let surrounds = |other: &&Target| {
+                other.place(time).is_some_and(|place| place != rect && place.shared_area(&rect) > 0.5 * rect.area())
+            };
+            let backdrops: Vec<_> = self
+                .tracker
+                .targets
+                .iter()
+                .filter(surrounds)
+                .filter_map(|other| Some(other.opinions.verdict()?.0))
+                .collect();
             let target = &mut self.tracker.targets[index];
             self.eyes.filter.weigh(&mut target.opinions, &embedding, rect.area(), &backdrops);
             target.portrayed_area = rect.area();
@@ -157,7 +171,13 @@ impl Analyser {
         self.eyes.clip.run(move |clip| clip.embed(&picture, region))
     }
 
-    fn report(&self, time: Timestamp, continuous: bool, scene: Option<SceneChange>, portraits: &[(TrackId, Embedding)]) -> Observation {
+    fn report(
+        &self,
+        time: Timestamp,
+        continuous: bool,
+        scene: Option<SceneChange>,
+        portraits: &[(TrackId, Embedding)],
+    ) -> Observation {
         let (mut sightings, mut rejected) = (Vec::new(), Vec::new());
         for target in &self.tracker.targets {
             let Some(rect) = target.place(time) else { continue };
@@ -166,7 +186,14 @@ impl Analyser {
                 continue;
             };
             let portrait = portraits.iter().find(|(id, _)| *id == target.id).map(|(_, embedding)| embedding.clone());
-            sightings.push(Sighting { track: target.id, label, confidence, rect, first_seen: target.first_seen, portrait });
+            sightings.push(Sighting {
+                track: target.id,
+                label,
+                confidence,
+                rect,
+                first_seen: target.first_seen,
+                portrait,
+            });
         }
         Observation { time, continuous, sightings, rejected, scene, snapshot: self.snapshot.clone() }
     }

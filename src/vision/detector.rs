@@ -84,7 +84,8 @@ fn without_duplicates(mut candidates: Vec<Detection>) -> Vec<Detection> {
         let repeats = |stronger: &Detection| {
             let overlap = stronger.rect.iou(&candidate.rect);
             let nested = stronger.rect.shared_area(&candidate.rect) / stronger.rect.area().min(candidate.rect.area());
-            overlap > 0.7 || (stronger.label == candidate.label && (overlap > 0.5 || (nested > 0.85 && candidate.score < 0.97)))
+            overlap > 0.7
+                || (stronger.label == candidate.label && (overlap > 0.5 || (nested > 0.85 && candidate.score < 0.97)))
         };
         if !kept.iter().any(repeats) {
             kept.push(candidate);

@@ -10,8 +10,17 @@ use crate::models::Runtime;
 
 /// What the detector takes for an object when it is wrong.
 const SCENERY: [&str; 11] = [
-    "a wall", "an empty road", "a floor", "a tree", "a bush", "grass", "a pole", "a door", "a window",
-    "a building", "a traffic cone",
+    "a wall",
+    "an empty road",
+    "a floor",
+    "a tree",
+    "a bush",
+    "grass",
+    "a pole",
+    "a door",
+    "a window",
+    "a building",
+    "a traffic cone",
 ];
 
 /// SigLIP's own scale from cosines to logits. The head starts below are in the same unit.
@@ -41,7 +50,14 @@ pub struct Opinions {
 
 impl Default for Opinions {
     fn default() -> Self {
-        Self { votes: [0.0; Label::COUNT], detections: 0.0, cosines: Vec::new(), crop_weight: 0.0, backdrops: Vec::new(), moved: false }
+        Self {
+            votes: [0.0; Label::COUNT],
+            detections: 0.0,
+            cosines: Vec::new(),
+            crop_weight: 0.0,
+            backdrops: Vec::new(),
+            moved: false,
+        }
     }
 }
 

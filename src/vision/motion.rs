@@ -23,7 +23,8 @@ impl Thumbnail {
     }
 
     pub fn change_from(&self, earlier: &Thumbnail) -> Change {
-        let differences = || self.0.rgb().iter().zip(earlier.0.rgb()).map(|(&now, &then)| f32::from(now) - f32::from(then));
+        let differences =
+            || self.0.rgb().iter().zip(earlier.0.rgb()).map(|(&now, &then)| f32::from(now) - f32::from(then));
         // A cloud or an exposure step shifts every pixel alike. A large shift is a change in itself.
         let shift = (differences().sum::<f32>() / self.0.rgb().len() as f32).clamp(-2.0 * NOISE, 2.0 * NOISE);
         let changed: Vec<bool> = differences().map(|difference| (difference - shift).abs() > NOISE).collect();
@@ -73,7 +74,8 @@ mod tests {
         assert!(!scene(|x, y| 105 + ((x * 7 + y * 13) % 31) as u8).change_from(&empty).is_motion());
         assert!(!scene(|_, _| 95).change_from(&empty).is_motion());
 
-        let figure = scene(|x, y| if (500..510).contains(&x) && (20..45).contains(&y) { 60 } else { 120 }).change_from(&empty);
+        let figure =
+            scene(|x, y| if (500..510).contains(&x) && (20..45).contains(&y) { 60 } else { 120 }).change_from(&empty);
         assert!(figure.is_motion());
         let moved: Vec<_> = (0..MOTION_CELLS).filter(|&cell| figure.by_cell()[cell] > 0.0).collect();
         assert_eq!(moved, [3]);

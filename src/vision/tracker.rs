@@ -123,11 +123,13 @@ impl Target {
         let elapsed = (seconds_between(self.seen, now) as f32).max(1e-3);
         let (from, to) = (self.rect.centre(), detection.rect.centre());
         let measured = [0, 1].map(|axis| (to[axis] - from[axis]) / elapsed);
-        self.velocity = Some(self.velocity.map_or(measured, |known| [0, 1].map(|axis| (known[axis] + measured[axis]) / 2.0)));
+        self.velocity =
+            Some(self.velocity.map_or(measured, |known| [0, 1].map(|axis| (known[axis] + measured[axis]) / 2.0)));
         if self.resting.1.distance(&detection.rect) > 0.3 * self.resting.1.scale() {
             self.resting = (now, detection.rect);
         }
-        self.opinions.moved |= self.first_seen.1.distance(&detection.rect) > 0.7 * self.rect.scale().max(detection.rect.scale());
+        self.opinions.moved |=
+            self.first_seen.1.distance(&detection.rect) > 0.7 * self.rect.scale().max(detection.rect.scale());
         self.opinions.vote(detection.label, detection.score);
         self.total_score += detection.score;
         self.earn(10.0 * (detection.score - BREAK_EVEN_SCORE).max(-0.1), now);
@@ -182,7 +184,10 @@ impl Tracker {
         let found: Vec<Rect> = detections.iter().map(|detection| detection.rect).collect();
         for target in self.targets.iter_mut().filter(|target| target.seen != now && target.is_confirmed()) {
             // The detector's view of a still object flickers, so the pixels may vouch for it.
-            if target.credit > 0.0 && !found.iter().any(|rect| rect.iou(&target.rect) > 0.5) && target.is_unmoved(picture) {
+            if target.credit > 0.0
+                && !found.iter().any(|rect| rect.iou(&target.rect) > 0.5)
+                && target.is_unmoved(picture)
+            {
                 target.earn(-1.0, now);
                 target.seen = now;
             }
@@ -200,7 +205,8 @@ impl Tracker {
     /// Whether an object awaits the detection that would confirm it or find it again.
     pub fn is_unsettled(&self) -> bool {
         let just_missed = |target: &Target, now| (1e-6..=COAST_SECONDS).contains(&seconds_between(target.seen, now));
-        (self.targets.iter()).any(|target| !target.is_confirmed() || self.updated.is_some_and(|now| just_missed(target, now)))
+        (self.targets.iter())
+            .any(|target| !target.is_confirmed() || self.updated.is_some_and(|now| just_missed(target, now)))
     }
 
     /// For each detection, its target in the cheapest matching overall.

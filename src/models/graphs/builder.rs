@@ -55,8 +55,10 @@ impl<'a> Graph<'a> {
     }
 
     pub fn finish(self) -> Vec<u8> {
-        let opset_import = [("", 20), (FUSED, 1)].map(|(domain, version)| onnx::OperatorSet { domain: domain.into(), version });
-        onnx::Model { ir_version: 9, graph: Some(self.graph.into_inner()), opset_import: opset_import.into() }.encode_to_vec()
+        let opset_import =
+            [("", 20), (FUSED, 1)].map(|(domain, version)| onnx::OperatorSet { domain: domain.into(), version });
+        onnx::Model { ir_version: 9, graph: Some(self.graph.into_inner()), opset_import: opset_import.into() }
+            .encode_to_vec()
     }
 
     pub fn input(&self, name: &str, element: i32, shape: &[Option<i64>]) -> Value {
@@ -83,7 +85,11 @@ impl<'a> Graph<'a> {
     }
 
     pub fn constant(&self, weight: Weight) -> Value {
-        self.initializer(onnx::FLOAT, weight.shape, weight.values.iter().flat_map(|value| value.to_le_bytes()).collect())
+        self.initializer(
+            onnx::FLOAT,
+            weight.shape,
+            weight.values.iter().flat_map(|value| value.to_le_bytes()).collect(),
+        )
     }
 
     pub fn parameter(&self, name: &str) -> Value {
@@ -91,7 +97,11 @@ impl<'a> Graph<'a> {
     }
 
     pub fn integers(&self, values: &[i64]) -> Value {
-        self.initializer(onnx::INT64, vec![values.len() as i64], values.iter().flat_map(|value| value.to_le_bytes()).collect())
+        self.initializer(
+            onnx::INT64,
+            vec![values.len() as i64],
+            values.iter().flat_map(|value| value.to_le_bytes()).collect(),
+        )
     }
 
     pub fn add(&self, a: Value, b: Value) -> Value {
@@ -146,7 +156,8 @@ impl<'a> Graph<'a> {
 
     /// Attention with its four projections, under the names that the transformers library gives them.
     pub fn attention(&self, [query, key, value]: [Value; 3], name: &str, heads: i64) -> Value {
-        let projected = [(query, "q"), (key, "k"), (value, "v")].map(|(x, part)| self.linear(x, &format!("{name}.{part}_proj")));
+        let projected =
+            [(query, "q"), (key, "k"), (value, "v")].map(|(x, part)| self.linear(x, &format!("{name}.{part}_proj")));
         self.linear(self.attend(projected, heads), &format!("{name}.out_proj"))
     }
 
@@ -157,7 +168,13 @@ impl<'a> Graph<'a> {
     }
 
     fn push(&self, domain: &str, op: &str, input: Vec<String>, output: String, attributes: &[Attribute]) {
-        let node = onnx::Node { input, output: vec![output], op_type: op.into(), attribute: attributes.into(), domain: domain.into() };
+        let node = onnx::Node {
+            input,
+            output: vec![output],
+            op_type: op.into(),
+            attribute: attributes.into(),
+            domain: domain.into(),
+        };
         self.graph.borrow_mut().node.push(node);
     }
 

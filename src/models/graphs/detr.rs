@@ -28,7 +28,8 @@ pub fn write(g: &Graph) {
 
     let placed_image = g.add(image, positions);
     let queries = g.parameter("model.query_position_embeddings.weight");
-    let mut objects = g.constant(Weight { shape: vec![1, QUERIES, WIDTH], values: vec![0.0; (QUERIES * WIDTH) as usize] });
+    let mut objects =
+        g.constant(Weight { shape: vec![1, QUERIES, WIDTH], values: vec![0.0; (QUERIES * WIDTH) as usize] });
     for layer in 0..LAYERS {
         let name = format!("model.decoder.layers.{layer}");
         let placed = g.add(objects, queries);
@@ -55,13 +56,19 @@ fn feed_forward(g: &Graph, x: Value, name: &str) -> Value {
 
 fn backbone(g: &Graph, pixels: Value) -> Value {
     let stem = g.relu(convolve_and_norm(g, pixels, &format!("{BACKBONE}.conv1"), &format!("{BACKBONE}.bn1"), 2));
-    let pooling = [Attribute::ints("kernel_shape", &[3; 2]), Attribute::ints("strides", &[2; 2]), Attribute::ints("pads", &[1; 4])];
+    let pooling = [
+        Attribute::ints("kernel_shape", &[3; 2]),
+        Attribute::ints("strides", &[2; 2]),
+        Attribute::ints("pads", &[1; 4]),
+    ];
     let mut x = g.op("MaxPool", &[stem], &pooling);
     for (stage, blocks) in [(1, 3), (2, 4), (3, 6), (4, 3)] {
         for block in 0..blocks {
             let name = format!("{BACKBONE}.layer{stage}.{block}");
             let stride = if block == 0 && stage > 1 { 2 } else { 1 };
-            let step = |x, index, stride| convolve_and_norm(g, x, &format!("{name}.conv{index}"), &format!("{name}.bn{index}"), stride);
+            let step = |x, index, stride| {
+                convolve_and_norm(g, x, &format!("{name}.conv{index}"), &format!("{name}.bn{index}"), stride)
+            };
             let shortcut = match block {
                 0 => convolve_and_norm(g, x, &format!("{name}.downsample.0"), &format!("{name}.downsample.1"), stride),
                 _ => x,

@@ -29,8 +29,9 @@ pub(super) const ALL: [&GraphRecipe; 4] = [&DETECTOR, &CLIP_IMAGE, &CLIP_TEXT, &
 
 impl GraphRecipe {
     pub(super) fn onnx(&self, safetensors: &[u8]) -> Result<Vec<u8>> {
-        let weights = safetensors::SafeTensors::deserialize(safetensors)
-            .with_context(|| format!("{} is damaged; `eyewitness models pull` repairs it", self.weights.local_name()))?;
+        let weights = safetensors::SafeTensors::deserialize(safetensors).with_context(|| {
+            format!("{} is damaged; `eyewitness models pull` repairs it", self.weights.local_name())
+        })?;
         let graph = Graph::new(weights);
         (self.write)(&graph);
         Ok(graph.finish())

@@ -11,7 +11,8 @@ const EPSILON: f32 = 1e-6;
 
 pub fn write_image(g: &Graph) {
     let pixels = g.input("pixels", FLOAT, &[1, 3, 224, 224].map(Some));
-    let [weight, bias] = ["weight", "bias"].map(|part| g.weight(&format!("vision_model.embeddings.patch_embedding.{part}")));
+    let [weight, bias] =
+        ["weight", "bias"].map(|part| g.weight(&format!("vision_model.embeddings.patch_embedding.{part}")));
     let patches = g.grid_to_tokens(g.convolve(pixels, weight, bias, 16, 0));
     let patches = g.layer_norm(encoder(g, patches, "vision_model"), "vision_model.post_layernorm", EPSILON);
 

@@ -1,0 +1,62 @@
+//! MiniLM, which reads questions for both the reader and the network. It stands where HGA has GloVe.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use ort::session::Session;
+use ort::value::Tensor;
+use serde::{Deserialize, Serialize};
+
+use crate::models::{BERT, BERT_TOKENIZER, Runtime, Tokenizer};
+
+pub const TOKEN_WIDTH: usize = 384;
+/// MiniLM was trained on no more than this.
+const MOST_TOKENS: usize = 128;
+const BATCH: usize = 64;
+
+/// A text's tokens in context, markers included.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Tokens(Vec<f32>);
+
+impl Tokens {
+    pub fn rows(&self) -> &[[f32; TOKEN_WIDTH]] {
+        self.0.as_chunks().0
+    }
+}
+
+pub struct TextEncoder {
+    tokenizer: Tokenizer,
+    session: Session,
+}
+
+impl TextEncoder {
+    pub fn load(runtime: &Runtime) -> Result<Self> {
+        Ok(Self { tokenizer: Tokenizer::load(&runtime.store, &BERT_TOKENIZER)?, session: runtime.session(&BERT)? })
+    }
+
+    /// Only texts of equal length run together, so there is no padding to affect a result.
+    pub fn encode(&mut self, texts: &[impl AsRef<str>]) -> Result<Vec<Tokens>> {
+        let mut by_length: BTreeMap<usize, Vec<(usize, Vec<i64>)>> = BTreeMap::new();
+        for (index, text) in texts.iter().enumerate() {
+            let mut ids = self.tokenizer.encode(text.as_ref())?;
+            ids.truncate(MOST_TOKENS);
+            by_length.entry(ids.len()).or_default().push((index, ids));
+        }
+        let mut encoded = vec![Tokens::default(); texts.len()];
+        for (length, texts) in by_length {
+            for batch in texts.chunks(BATCH) {
+                let ids: Vec<i64> = batch.iter().flat_map(|(_, ids)| ids).copied().collect();
+                let outputs = self.session.run(ort::inputs![
+                    "ids" => Tensor::from_array(([batch.len(), length], ids))?,
+                    "positions" => Tensor::from_array(([length], Vec::from_iter(0..length as i64)))?,
+                ])?;
+                for ((index, _), values) in
+                    batch.iter().zip(outputs[0].try_extract_tensor()?.1.chunks(length * TOKEN_WIDTH))
+                {
+                    encoded[*index] = Tokens(values.to_vec());
+                }
+            }
+        }
+        Ok(encoded)
+    }
+}
