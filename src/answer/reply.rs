@@ -1,0 +1,112 @@
+//! The reply. Every key is always there.
+
+use jiff::Timestamp;
+use serde::Serialize;
+use serde_json::Value;
+
+use super::Request;
+use crate::clock::Span;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Answered,
+    Unsure,
+    Declined,
+    Error,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reason {
+    WeakEvidence,
+    Outage,
+    NotWatched,
+    Unsupported,
+    BadRequest,
+    UnknownCamera,
+    Overloaded,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Source {
+    Facts,
+    Model,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Evidence {
+    pub camera: String,
+    pub time: Timestamp,
+    pub label: &'static str,
+    #[serde(rename = "box")]
+    pub rect: [f64; 4],
+    pub snapshot: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Reply {
+    pub id: Value,
+    pub question: String,
+    pub status: Status,
+    pub reason: Option<Reason>,
+    pub answer: Option<String>,
+    pub value: Value,
+    pub text: String,
+    pub confidence: f64,
+    pub source: Source,
+    pub node: String,
+    pub cameras: Vec<String>,
+    pub other_nodes: Vec<String>,
+    pub span: Option<Span>,
+    pub coverage: f64,
+    pub evidence: Vec<Evidence>,
+    pub took_ms: f64,
+}
+
+impl Reply {
+    /// A reply with no answer. `cause` is a clause that says why.
+    pub fn refusal(request: &Request, node: &str, status: Status, reason: Reason, cause: &str) -> Self {
+        Self {
+            id: request.id.clone(),
+            question: request.question.clone(),
+            status,
+            reason: Some(reason),
+            answer: None,
+            value: Value::Null,
+            text: super::wording::sentence(cause),
+            confidence: 0.0,
+            source: Source::Facts,
+            node: node.into(),
+            cameras: Vec::new(),
+            other_nodes: Vec::new(),
+            span: None,
+            coverage: 0.0,
+            evidence: Vec::new(),
+            took_ms: 0.0,
+        }
+    }
+
+    pub fn bad_request(bad: &super::BadRequest, node: &str) -> Self {
+        Self::refusal(&bad.request, node, Status::Error, Reason::BadRequest, &format!("bad request: {}", bad.cause))
+    }
+
+    pub fn timed_from(self, arrival: std::time::Instant) -> Self {
+        Self { took_ms: rounded(arrival.elapsed().as_secs_f64() * 1e3, 2), ..self }
+    }
+
+    /// Every camera in question belongs to another node, which replies for itself.
+    pub fn is_for_other_nodes(&self) -> bool {
+        self.cameras.is_empty() && !self.other_nodes.is_empty()
+    }
+
+    pub fn json(&self) -> String {
+        serde_json::to_string(self).expect("a reply has only string keys")
+    }
+}
+
+pub(super) fn rounded(value: impl Into<f64>, places: i32) -> f64 {
+    // Adding zero turns -0.0, the sum of nothing, into 0.0.
+    (value.into() * 10f64.powi(places)).round() / 10f64.powi(places) + 0.0
+}

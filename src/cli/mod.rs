@@ -1,0 +1,72 @@
+//! The command line: one file for each subcommand.
+
+mod ask;
+mod knowledge;
+mod models;
+mod train;
+mod videos;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+use tracing::level_filters::LevelFilter;
+use tracing_subscriber::EnvFilter;
+
+use crate::config::Config;
+
+/// Ask your cameras questions.
+#[derive(Parser)]
+#[command(version)]
+struct Cli {
+    /// The config file [default: /etc/eyewitness/eyewitness.toml, if it can be read]
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Watch the cameras, and answer questions over MQTT and HTTP
+    Run,
+    /// Ask the running daemon, or ask about a video file
+    Ask(ask::Arguments),
+    /// Manage the pretrained models
+    #[command(subcommand)]
+    Models(models::Command),
+    /// Manage the knowledge graph
+    #[command(subcommand)]
+    Knowledge(knowledge::Command),
+    /// Train the KcGA/HGA network
+    Train(train::Arguments),
+}
+
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    tracing_subscriber::fmt()
+        .with_env_filter(EnvFilter::builder().with_default_directive(LevelFilter::INFO.into()).from_env_lossy())
+        .with_writer(std::io::stderr)
+        .with_ansi(false)
+        .with_target(false)
+        .init();
+    match run(cli) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(cli: Cli) -> Result<()> {
+    let config = Config::load(cli.config.as_deref())?;
+    match cli.command {
+        Command::Run => crate::serve::run(&config),
+        Command::Ask(arguments) => ask::run(&config, arguments),
+        Command::Models(command) => models::run(&config, command),
+        Command::Knowledge(command) => knowledge::run(&config, command),
+        Command::Train(arguments) => train::run(&config, arguments),
+    }
+}

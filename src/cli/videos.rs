@@ -1,0 +1,95 @@
+//! Answers about video files. Each is a camera whose memory is replayed up to the moment in question.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use parking_lot::Mutex;
+
+use crate::answer::{Answerer, BadRequest, Reply, Request, Site, Watched};
+use crate::clock::{file_time, seconds_between};
+use crate::config::{self, Config};
+use crate::memory::{Limits, Memory};
+use crate::models::Runtime;
+use crate::vision::{Eyes, Recording};
+
+/// A player shows a file's length, which is a little past its last frame.
+const PAST_THE_END_SECONDS: f64 = 1.0;
+
+/// The file last asked about, with how many of its observations the memory has.
+struct Replay {
+    path: PathBuf,
+    camera: Watched,
+    played: usize,
+}
+
+pub struct Videos {
+    answerer: Answerer,
+    eyes: Eyes,
+    settings: config::Vision,
+    recordings: HashMap<PathBuf, Recording>,
+    replay: Option<Replay>,
+}
+
+impl Videos {
+    pub fn load(config: &Config) -> Result<Self> {
+        let runtime = Runtime::new(config)?;
+        let (answerer, eyes) = (Answerer::load(&runtime, config)?, Eyes::load(&runtime)?);
+        Ok(Self { answerer, eyes, settings: config.vision.clone(), recordings: HashMap::new(), replay: None })
+    }
+
+    pub fn reply(&mut self, parsed: Result<Request, BadRequest>) -> Result<Reply> {
+        let played = parsed.and_then(|request| {
+            let video = request.video.as_ref().ok_or_else(|| request.refused("it has no `video`"))?;
+            let (camera, now) = self.play(video, request.at).map_err(|error| request.refused(format!("{error:#}")))?;
+            Ok((request, camera, now))
+        });
+        let arrival = Instant::now();
+        let reply = match played {
+            Ok((request, camera, now)) => {
+                let site = Site {
+                    cameras: &[camera],
+                    elsewhere: &BTreeMap::new(),
+                    now: now.to_zoned_datetime(TimeZone::UTC),
+                    link: None,
+                };
+                self.answerer.answer(&request, &site)?
+            }
+            Err(bad) => Reply::bad_request(&bad, &self.answerer.node),
+        };
+        Ok(reply.timed_from(arrival))
+    }
+
+    /// The camera as it was at that moment of the file, and the moment.
+    fn play(&mut self, video: &Path, at: Option<f64>) -> Result<(Watched, Timestamp)> {
+        let path = video.canonicalize().unwrap_or(video.into());
+        if let Some(other) =
+            self.replay.take_if(|replay| replay.path != path).and_then(|replay| self.recordings.get_mut(&replay.path))
+        {
+            other.close();
+        }
+        let recording =
+            self.recordings.entry(path.clone()).or_insert_with(|| Recording::new(&path, &self.eyes, &self.settings));
+        let wanted = at.map_or(Timestamp::MAX, file_time);
+        recording.until(wanted)?;
+        let now = recording.end().map_or(wanted, |end| end.min(wanted));
+        let length = seconds_between(file_time(0.0), now);
+        ensure!(
+            at.is_none_or(|at| at <= length + PAST_THE_END_SECONDS),
+            "`at` is past the end of the video, at {length:.1} s"
+        );
+
+        let observations = recording.until(now)?;
+        let mut replay = self.replay.take().filter(|replay| replay.played <= observations.len()).unwrap_or_else(|| {
+            let memory = Arc::new(Mutex::new(Memory::new(Limits::NONE, self.answerer.filter.clone())));
+            Replay { path, camera: Watched { name: "video".into(), other_names: Vec::new(), memory }, played: 0 }
+        });
+        observations[replay.played..].iter().for_each(|observation| replay.camera.memory.lock().observe(observation));
+        replay.played = observations.len();
+        Ok((self.replay.insert(replay).camera.clone(), now))
+    }
+}

@@ -1,0 +1,115 @@
+//! Where both doors bring their requests: it limits how many wait, has them answered, and counts the replies.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use jiff::tz::TimeZone;
+use parking_lot::Mutex;
+use tokio::sync::Semaphore;
+
+use super::snapshots::Snapshots;
+use crate::answer::{Answerer, BadRequest, Reason, Reply, Request, Site, Status, Watched};
+use crate::clock::Clock;
+use crate::metrics::METRICS;
+use crate::vision::{Eyes, Snapshot};
+use crate::worker::Pulse;
+
+const MOST_WAITING: u32 = 1024;
+/// No model takes anywhere near this long over one job.
+const HUNG: Duration = Duration::from_secs(60);
+
+pub struct Desk {
+    /// Other nodes' cameras, each with its node.
+    pub elsewhere: Mutex<BTreeMap<String, String>>,
+    answerer: Answerer,
+    cameras: Vec<Watched>,
+    clock: Clock,
+    zone: TimeZone,
+    snapshots: Snapshots,
+    pulses: Vec<Pulse>,
+    places: Semaphore,
+}
+
+impl Desk {
+    pub fn new(
+        answerer: Answerer,
+        eyes: &Eyes,
+        cameras: Vec<Watched>,
+        clock: Clock,
+        zone: TimeZone,
+        snapshots: Snapshots,
+    ) -> Self {
+        let pulses = [answerer.pulses(), eyes.pulses()].concat();
+        Self {
+            elsewhere: Mutex::default(),
+            answerer,
+            cameras,
+            clock,
+            zone,
+            snapshots,
+            pulses,
+            places: Semaphore::new(MOST_WAITING as usize),
+        }
+    }
+
+    pub fn is_healthy(&self) -> bool {
+        self.pulses.iter().all(|pulse| pulse.busy_for() < HUNG)
+    }
+
+    pub async fn reply(self: &Arc<Self>, request: Result<Request, BadRequest>, arrival: Instant) -> Reply {
+        let node = &self.answerer.node;
+        let reply = match (request, self.places.try_acquire()) {
+            (Err(bad), _) => Reply::bad_request(&bad, node),
+            (Ok(request), Err(_)) => Reply::refusal(
+                &request,
+                node,
+                Status::Error,
+                Reason::Overloaded,
+                "too many questions are waiting; ask again shortly",
+            ),
+            (Ok(request), Ok(_place)) => {
+                let desk = self.clone();
+                tokio::task::spawn_blocking(move || desk.answer(&request)).await.expect("a panic ends the daemon")
+            }
+        };
+        let label = |value: serde_json::Value| value.as_str().unwrap_or_default().to_owned();
+        METRICS.questions.with_label_values(&[label(serde_json::json!(reply.status))]).inc();
+        METRICS
+            .question_seconds
+            .with_label_values(&[label(serde_json::json!(reply.source))])
+            .observe(arrival.elapsed().as_secs_f64());
+        reply.timed_from(arrival)
+    }
+
+    /// Waits a little for the questions in hand, and takes no more.
+    pub async fn drain(&self) {
+        let _ = tokio::time::timeout(Duration::from_secs(5), self.places.acquire_many(MOST_WAITING)).await;
+        self.places.close();
+    }
+
+    fn answer(&self, request: &Request) -> Reply {
+        let elsewhere = self.elsewhere.lock().clone();
+        let link = |snapshot: &Snapshot| self.snapshots.link(snapshot, self.clock.now());
+        let site = Site {
+            cameras: &self.cameras,
+            elsewhere: &elsewhere,
+            now: self.clock.now().to_zoned_datetime(self.zone.clone()),
+            link: Some(&link),
+        };
+        self.answerer.answer(request, &site).unwrap_or_else(|error| {
+            tracing::error!("a model failed: {error:#}");
+            Reply::refusal(
+                request,
+                &self.answerer.node,
+                Status::Error,
+                Reason::Overloaded,
+                "a model failed; the daemon's log has the cause",
+            )
+        })
+    }
+
+    pub fn snapshot(&self, id: &str, expires: i64, signature: &str) -> Option<Snapshot> {
+        self.snapshots.fetch(id, expires, signature, self.clock.now())
+    }
+}
