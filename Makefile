@@ -1,0 +1,45 @@
+# Each target does its own set-up on Debian or Ubuntu, and is quick the second time.
+
+# CUDA=1 fetches the GPU libraries, and later builds keep them. CUDA=0 goes back.
+CUDA ?= $(if $(wildcard .runtime/lib/libtorch_cuda.so),1,0)
+PREFIX ?= /usr/local
+TOOLS := target/tools
+export PATH := $(CURDIR)/$(TOOLS)/bin:$(HOME)/.cargo/bin:$(PATH):/usr/sbin
+
+.PHONY: build setup demo test lint install
+.NOTPARALLEL:
+
+build: setup
+	cargo build --release --locked
+
+setup:
+	@scripts/install-packages build
+	@scripts/fetch-runtime $(if $(filter 1,$(CUDA)),cuda,cpu)
+
+demo: build
+	@scripts/install-packages demo
+	@scripts/fetch-samples
+	target/release/eyewitness models pull
+	@scripts/demo
+
+# One at a time, since several tests watch live video and need the cores.
+test: lint
+	@scripts/fetch-samples
+	cargo test --release --locked -- --test-threads=1
+
+lint: setup
+	@scripts/install-packages demo test
+	@scripts/fetch-test-tools $(TOOLS)
+	cargo fmt --check
+	cargo clippy --release --locked --all-targets -- -D warnings
+	shellcheck scripts/* .ci/run
+	ruff check --no-cache tests/reference
+	mypy --strict --ignore-missing-imports --cache-dir $(TOOLS)/mypy tests/reference
+
+# After `make build`, as root. An existing config is left alone.
+install:
+	install -D -t $(DESTDIR)$(PREFIX)/bin target/release/eyewitness
+	rm -rf $(DESTDIR)$(PREFIX)/lib/eyewitness
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/lib/eyewitness .runtime/lib/*
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/lib/systemd/system systemd/eyewitness.service
+	test -e $(DESTDIR)/etc/eyewitness/eyewitness.toml || install -D -m 600 -t $(DESTDIR)/etc/eyewitness configs/eyewitness.toml

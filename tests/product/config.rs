@@ -1,0 +1,66 @@
+//! The config file.
+
+use eyewitness::config::Config;
+
+use crate::support::{config_file, eyewitness, failure};
+
+const REFERENCE: &str = include_str!("../../configs/eyewitness.toml");
+
+#[test]
+fn the_reference_config_is_the_defaults_however_it_was_saved() {
+    assert_eq!(Config::parse(REFERENCE).unwrap(), Config::default());
+    assert_eq!(Config::parse(&format!("\u{feff}{}", REFERENCE.replace('\n', "\r\n"))).unwrap(), Config::default());
+}
+
+#[test]
+fn the_reference_configs_examples_are_valid() {
+    let is_example = |line: &str| line.starts_with("[[") || line.split(' ').nth(1) == Some("=");
+    let lines: Vec<&str> =
+        REFERENCE.lines().map(|line| line.strip_prefix("# ").filter(|line| is_example(line)).unwrap_or(line)).collect();
+    let config = Config::parse(&lines.join("\n")).unwrap();
+    assert_eq!((&*config.node, config.cameras[0].name()), ("hall", "porch"));
+}
+
+#[test]
+fn sources_become_urls_without_their_passwords() {
+    let source = |keys: &str| Config::parse(&format!("[[camera]]\nname = 'a'\n{keys}")).unwrap().cameras[0].source();
+    assert_eq!(source("source = '/dev/video2'").url.as_str(), "v4l2:///dev/video2");
+    assert_eq!(source("source = '/clips/a b#1 ! c.mp4'").url.as_str(), "file:///clips/a%20b%231%20!%20c.mp4");
+
+    let in_url = source("source = 'rtsp://me:p%40ss@cam/1'");
+    assert_eq!((in_url.url.as_str(), in_url.login.revealed()), ("rtsp://cam/1", Some(("me", "p@ss"))));
+    assert_eq!(source("source = 'rtsp://me@cam/1'\npassword = 'a/b'").login.revealed(), Some(("me", "a/b")));
+}
+
+#[test]
+fn a_bad_config_names_the_key_and_the_line_but_no_password() {
+    let camera = "[[camera]]\nname = 'a'\nsource = 'a.mp4'\n";
+    for (text, expected) in [
+        ("\ndevise = 'cpu'", "line 2, `devise`: unknown field"),
+        ("device = 'gpu'", "line 1, `device`: \"gpu\" is not a device"),
+        ("timezone = 'Mars/Olympus'", "line 1, `timezone`"),
+        ("[mqtt]\n\nurl = 'http://me:1234@broker'", "line 3, `mqtt.url`: expected mqtt://"),
+        ("[mqtt]\nprefix = 'a/#'", "line 2, `mqtt.prefix`"),
+        ("[mqtt]\nreply_topics = ['a/#/b']", "line 2, `mqtt.reply_topics[0]`"),
+        ("[mqtt]\npassword = 1234", "line 2, `mqtt.password`: expected text in quotes"),
+        ("[mqtt]\npassword = \"1234", "line 2, `password`"),
+        ("[http]\nlisten = 'nowhere'", "line 2, `http.listen`"),
+        ("[vision]\ndetect_size = 5", "line 2, `vision.detect_size`: 5 is not between"),
+        ("[memory]\nkeep = '-1h'", "line 2, `memory.keep`"),
+        ("[[camera]]\nname = 'Front Door'", "line 2, `camera[0].name`: \"Front Door\" is not a name"),
+        ("\n[[camera]]\nname = 'a'", "line 2, `camera[0]`: missing field `source`"),
+        ("[[camera]]\nname = 'a'\nsource = 'ftp://me:1234@cam'", "line 3, `camera[0].source`: cannot read ftp:"),
+        ("[[camera]]\nname = 'a'\nsource = 'rtsp://me:x1234/5@cam'", "line 3, `camera[0].source`: not a URL"),
+        (&camera.repeat(2), "line 5, `camera[1].name`: another camera"),
+    ] {
+        let error = Config::parse(text).unwrap_err().to_string();
+        assert!(error.starts_with(expected) && !error.contains("1234"), "{error}");
+    }
+}
+
+#[test]
+fn a_gpu_that_is_not_there_is_refused() {
+    let config = config_file("device = 'cuda:63'");
+    let error = failure(eyewitness().args(["run", "--config"]).arg(config.path()));
+    assert!(error.contains("`device` is \"cuda:63\", but CUDA is not available"), "{error}");
+}

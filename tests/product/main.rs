@@ -1,0 +1,10 @@
+//! The product as its users meet it, with the real weights, a real Mosquitto and a real RTSP server.
+//! `make test` installs what these need.
+
+mod config;
+mod daemon;
+mod network;
+mod parity;
+mod reading;
+mod support;
+mod video;

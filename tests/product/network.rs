@@ -1,0 +1,132 @@
+//! The network's weights, its knowledge and its training.
+
+use std::path::Path;
+
+use eyewitness::reasoner::Checkpoint;
+use serde_json::{Value, json};
+use tch::{Device, Kind, Tensor};
+
+use crate::support::{batch, config_file, eyewitness, failure, sample};
+
+/// Each has the answers that a person would accept.
+const QUESTIONS: [(&str, &str, &str); 10] = [
+    ("vtest.avi", "what are the people doing?", "walking"),
+    ("messi5.jpg", "what is the man playing?", "soccer football"),
+    ("messi5.jpg", "what is the player kicking?", "ball football soccer"),
+    ("messi5.jpg", "who is kicking the ball?", "man player"),
+    ("baboon.jpg", "what animal is this?", "monkey"),
+    ("apple.jpg", "what is on the table?", "apple fruit"),
+    ("fruits.jpg", "what did someone slice?", "fruit orange lemon lime"),
+    ("basketball1.png", "who is standing in the room?", "man person"),
+    ("basketball1.png", "how many men are standing?", "two"),
+    ("building.jpg", "what is behind the tree?", "building"),
+];
+
+fn with_checkpoint(path: &Path) -> String {
+    format!("reasoner.checkpoint = {path:?}")
+}
+
+fn answers(config: &str) -> Vec<Value> {
+    let request = |(clip, question, _): (&str, &str, &str)| json!({"video": sample(clip), "at": clip.ends_with("avi").then_some(4), "question": question, "engine": "model"});
+    let replies = batch(config, &QUESTIONS.map(request));
+    assert!(replies.iter().all(|reply| reply["source"] == "model"));
+    replies.iter().map(|reply| reply["answer"].clone()).collect()
+}
+
+fn right(answers: &[Value]) -> usize {
+    answers
+        .iter()
+        .zip(QUESTIONS)
+        .filter(|(answer, (_, _, accepted))| accepted.split(' ').any(|word| *answer == word))
+        .count()
+}
+
+#[test]
+fn scrambling_the_weights_ruins_the_answers() {
+    let shipped = answers("");
+    assert!(right(&shipped) >= 7, "{shipped:?}");
+
+    // Only what was learned is shuffled. The vocabulary and the pretrained models stay as they are.
+    let network = Checkpoint::open(None).unwrap().network(Device::Cpu).unwrap();
+    for mut weight in network.weights.variables().into_values() {
+        tch::manual_seed(weight.numel() as i64);
+        let order = Tensor::randperm(weight.numel() as i64, (Kind::Int64, Device::Cpu));
+        weight.copy_(&weight.take(&order).view_as(&weight));
+    }
+    let file = tempfile::NamedTempFile::new().unwrap();
+    Checkpoint::save(&network, file.path()).unwrap();
+    let scrambled = answers(&with_checkpoint(file.path()));
+    assert!(right(&scrambled) <= 1, "{scrambled:?}");
+}
+
+#[test]
+fn a_file_that_is_no_checkpoint_is_refused() {
+    let config = config_file(&with_checkpoint(&sample("apple.jpg")));
+    let error = failure(eyewitness().args(["models", "pull", "--config"]).arg(config.path()));
+    assert!(error.contains("apple.jpg: it is not a whole safetensors file"), "{error}");
+}
+
+#[test]
+fn training_learns_a_small_set_and_its_checkpoint_answers() {
+    let dir = tempfile::tempdir().unwrap();
+    std::fs::create_dir(dir.path().join("videos")).unwrap();
+    // The first clip is held out. The question is always the same, so only the picture can give the answer.
+    let clips = [("orange.jpg", "snack"), ("apple.jpg", "snack"), ("messi5.jpg", "match")];
+    let mut rows = Vec::new();
+    for (id, (photo, answer)) in clips.iter().enumerate() {
+        std::fs::copy(sample(photo), dir.path().join(format!("videos/video{id}.mp4"))).unwrap();
+        rows.extend(vec![json!({"question": "what is this?", "answer": answer, "video_id": id}); 8]);
+    }
+    std::fs::write(dir.path().join("train_qa.json"), json!(rows).to_string()).unwrap();
+
+    let checkpoint = dir.path().join("weights");
+    let mut train = eyewitness();
+    train
+        .args(["train", "--epochs", "60", "--decoder-steps", "20", "--data"])
+        .arg(dir.path())
+        .arg("--output")
+        .arg(&checkpoint);
+    let output = train.output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+
+    let requests =
+        clips.map(|(photo, _)| json!({"video": sample(photo), "question": "What is this?", "engine": "model"}));
+    let replies = batch(&with_checkpoint(&checkpoint), &requests[1..]);
+    assert_eq!([&replies[0]["answer"], &replies[1]["answer"]], ["snack", "match"]);
+}
+
+#[test]
+fn conceptnet_is_imported_from_a_url_and_leads_the_starter_graph() {
+    use std::io::{Read, Write};
+
+    use eyewitness::knowledge::{ConceptFilter, ConceptNet};
+
+    let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}/assertions.csv", server.local_addr().unwrap());
+    std::thread::spawn(move || {
+        let (mut client, _) = server.accept().unwrap();
+        assert!(client.read(&mut [0; 4096]).unwrap() > 0);
+        client
+            .write_all(b"HTTP/1.0 200 OK\r\n\r\n/a/[]\t/r/AtLocation\t/c/en/dog\t/c/en/dog_kennel\t{\"weight\": 2.0}\n")
+            .unwrap();
+    });
+    let dir = tempfile::tempdir().unwrap();
+    let config = config_file(&format!("models_dir = {:?}", dir.path()));
+    assert!(
+        eyewitness()
+            .args(["knowledge", "import", &url, "--config"])
+            .arg(config.path())
+            .output()
+            .unwrap()
+            .status
+            .success()
+    );
+
+    let index =
+        ConceptNet::open(&ConceptNet::path(&eyewitness::models::Store::open(Some(dir.path())).unwrap())).unwrap();
+    let vocabulary = Checkpoint::open(None).unwrap().network(Device::Cpu).unwrap().vocabulary;
+    let crop = vocabulary.embedding("dog").unwrap().clone();
+    let filter = ConceptFilter::new(vocabulary, index.as_ref(), |words| Ok(vec![crop.clone(); words.len()])).unwrap();
+    let concepts = filter.of_object(eyewitness::vision::Label::named("dog").unwrap(), &crop);
+    assert_eq!([&*concepts[0].word, &*concepts[1].word], ["dog", "dog kennel"]);
+}
