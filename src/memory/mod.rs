@@ -76,6 +76,7 @@ impl Memory {
     pub fn observe(&mut self, observation: &Observation) {
         let time = observation.time;
         self.began.get_or_insert(time);
+        self.connected |= !observation.continuous;
         match self.coverage.back_mut() {
             Some(run) if observation.continuous && time.duration_since(run.to) <= self.limits.shelf_life => {
                 run.to = time
@@ -108,9 +109,9 @@ impl Memory {
         }
     }
 
-    /// A camera that is not connected has no "now", however recent its last frame.
-    pub fn set_connected(&mut self, connected: bool) {
-        self.connected = connected;
+    /// The camera has no "now", however recent its last frame, until one comes from a new connection.
+    pub fn disconnect(&mut self) {
+        self.connected = false;
     }
 
     pub fn expire(&mut self, now: Timestamp) {

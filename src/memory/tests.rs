@@ -71,9 +71,11 @@ fn a_camera_that_is_silent_or_down_has_no_now() {
     let dogs_at =
         |memory: &Memory, now| (window(memory, now, now, now).tracks.len(), window(memory, now, now, now).coverage());
     assert_eq!([dogs_at(&memory, 12), dogs_at(&memory, 16)], [(1, 1.0), (0, 0.0)]);
-    memory.set_connected(false);
+    memory.disconnect();
     assert_eq!(dogs_at(&memory, 11), (0, 0.0));
     assert_eq!(window(&memory, 0, 11, 11).tracks.len(), 1);
+    memory.observe(&Observation { continuous: false, ..observation(12, &[]) });
+    assert_eq!(dogs_at(&memory, 13), (0, 1.0));
 }
 
 #[test]

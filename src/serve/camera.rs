@@ -54,7 +54,9 @@ impl Watcher {
         };
         let Watched { name, memory, .. } = watched.clone();
         let feed = LiveFeed::start(camera, clock, move |up| {
-            memory.lock().set_connected(up);
+            if !up {
+memory.lock().disconnect();
+}
             states.send_modify(|states| _ = states.insert(name.clone(), up));
         })?;
 

@@ -33,10 +33,10 @@ pub struct Recipe {
     #[arg(long, default_value = "2s", value_parser = |text: &str| Length::try_from(text.to_owned()))]
     pub frame_interval: Length,
     /// Passes over the questions to train the encoder
-    #[arg(long, default_value_t = 4)]
+    #[arg(long, default_value_t = 3)]
     pub epochs: usize,
     /// Batches to train the decoder's prefix
-    #[arg(long, default_value_t = 1500)]
+    #[arg(long, default_value_t = 1000)]
     pub decoder_steps: usize,
     #[arg(long, default_value_t = 1)]
     pub seed: u64,
