@@ -41,7 +41,7 @@ impl Pipeline {
                 element.set_property("user-id", user);
                 element.set_property("user-pw", password);
             }
-            if element.factory().is_some_and(|factory| factory.name() == "rtspsrc") {
+            if is_a(&element, "rtspsrc") {
                 // Firewalls accept UDP's set-up and then drop its packets; and the default delay is two seconds.
                 element.set_property_from_str("protocols", "tcp");
                 element.set_property("latency", 200u32);
@@ -58,6 +58,12 @@ impl Pipeline {
         let pipeline = gst::Pipeline::new();
         pipeline.add_many([&decoder, &convert, &turn, sink.upcast_ref()])?;
         gst::Element::link_many([&convert, &turn, sink.upcast_ref()])?;
+        pipeline.connect_deep_element_added(|_, _, element| {
+            // Otherwise MJPEG over HTTP shows nothing until megabytes have queued, in case another stream turns up.
+            if is_a(element, "multipartdemux") {
+                element.set_property("single-stream", true);
+            }
+        });
         let entrance = convert.static_pad("sink").expect("videoconvert has a sink pad");
         // Only the first video stream can link; the others are meant to fail.
         decoder.connect_pad_added(move |_, pad| _ = pad.link(&entrance));
@@ -98,13 +104,20 @@ impl Pipeline {
     fn failure(&self) -> Option<anyhow::Error> {
         let message = self.pipeline.bus()?.pop_filtered(&[gst::MessageType::Error])?;
         let gst::MessageView::Error(error) = message.view() else { return None };
-        // The debug text is left out because it quotes the URL, whose query may hold a password.
-        let error = error.error();
+        // The debug text's second line has the real cause, but may go on to the URL, whose query may hold a password.
+        let (debug, error) = (error.debug().unwrap_or_default(), error.error());
+        let cause =
+            debug.lines().nth(1).and_then(|line| line.split(", URL").next()).filter(|line| !line.contains("://"));
+        let cause = cause.map(|cause| format!(": {cause}")).unwrap_or_default();
         Some(match error.matches(gst::CoreError::MissingPlugin) || error.matches(gst::StreamError::CodecNotFound) {
             true => anyhow!("it has no video, or its decoder is missing (gstreamer1.0-libav has most)"),
-            false => anyhow!("{}", error.message().trim_end_matches('.')),
+            false => anyhow!("{}{cause}", error.message().trim_end_matches('.')),
         })
     }
+}
+
+fn is_a(element: &gst::Element, kind: &str) -> bool {
+    element.factory().is_some_and(|factory| factory.name() == kind)
 }
 
 impl Drop for Pipeline {

@@ -138,7 +138,13 @@ impl Memory {
         let until_now =
             |stay: Span| if Some(stay.to) == live_since { Span { to: now.max(stay.to), ..stay } } else { stay };
 
-        let watched: Vec<Span> = self.coverage.iter().filter_map(|&run| until_now(run).overlap(&span)).collect();
+        // Watching that began as the span ended saw none of it.
+        let watched_part = |&run: &Span| {
+            until_now(run)
+                .overlap(&span)
+                .filter(|part| !part.is_moment() || span.is_moment() || until_now(run).is_moment())
+        };
+        let watched: Vec<Span> = self.coverage.iter().filter_map(watched_part).collect();
         let was_watched = |stay: Span| watched.iter().any(|run| run.overlap(&stay).is_some());
         let tracks = self.tracks.values().filter(|track| was_watched(until_now(track.stay))).cloned().collect();
         let first_shot = self.shots.partition_point(|shot| shot.time <= span.from).saturating_sub(1);

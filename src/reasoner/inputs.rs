@@ -5,11 +5,12 @@ use std::sync::Arc;
 use tch::{Device, Tensor};
 
 use super::layers::Sequences;
+use crate::clock::Span;
 use crate::embedding::{CLIP_WIDTH, Embedding};
-use crate::knowledge::{Concept, Vocabulary};
-use crate::memory::{Shot, Track, Window};
+use crate::knowledge::{Concept, ConceptFilter, Vocabulary};
+use crate::memory::{Limits, Memory, Shot, Track, Window};
 use crate::question::{TOKEN_WIDTH, Tokens};
-use crate::vision::{Label, MOTION_CELLS};
+use crate::vision::{Label, MOTION_CELLS, Observation};
 
 const MOST_SHOTS: usize = 8;
 const MOST_OBJECTS: usize = 4;
@@ -47,6 +48,14 @@ pub struct Scene {
 }
 
 impl Scene {
+    /// A whole clip, through the daemon's own memory, so that the network is trained on just what it will be given.
+    pub fn of_clip(observations: &[Observation], filter: &Arc<ConceptFilter>) -> Self {
+        let mut memory = Memory::new(Limits::NONE, filter.clone());
+        observations.iter().for_each(|observation| memory.observe(observation));
+        let whole = memory.began().zip(memory.latest()).map(|(from, to)| memory.window(Span { from, to }, to));
+        Self::of(whole.as_slice(), &[])
+    }
+
     /// The most prominent objects, of the labels in `focus` if it has any, and then shots spread evenly in time.
     pub fn of(windows: &[Window], focus: &[Label]) -> Self {
         let mut objects: Vec<(&Window, &Arc<Track>)> =

@@ -55,8 +55,8 @@ impl Watcher {
         let Watched { name, memory, .. } = watched.clone();
         let feed = LiveFeed::start(camera, clock, move |up| {
             if !up {
-memory.lock().disconnect();
-}
+                memory.lock().disconnect();
+            }
             states.send_modify(|states| _ = states.insert(name.clone(), up));
         })?;
 

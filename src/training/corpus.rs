@@ -8,11 +8,9 @@ use anyhow::{Result, ensure};
 
 use super::dataset::Example;
 use super::features;
-use crate::clock::Span;
 use crate::config;
 use crate::embedding::CLIP_WIDTH;
 use crate::knowledge::{ConceptFilter, Vocabulary, everyday_words};
-use crate::memory::{Limits, Memory};
 use crate::models::Runtime;
 use crate::reasoner::{Asked, Scene};
 use crate::vision::{Observation, embed_subjects};
@@ -46,7 +44,7 @@ impl Corpus {
         let vocabulary = Arc::new(vocabulary(runtime, examples, &observations)?);
 
         let filter = Arc::new(ConceptFilter::load(runtime, vocabulary.clone())?);
-        let scenes = observations.iter().map(|observations| Arc::new(scene(observations, &filter)));
+        let scenes = observations.iter().map(|observations| Arc::new(Scene::of_clip(observations, &filter)));
         let scenes: HashMap<&Path, (usize, Arc<Scene>)> = clips.into_iter().zip(scenes.enumerate()).collect();
         let no_scene = Arc::new(Scene::default());
 
@@ -85,13 +83,4 @@ fn vocabulary(runtime: &Runtime, examples: &[Example], observations: &[Vec<Obser
         (0..CLIP_WIDTH).map(|axis| shots.iter().map(|shot| shot[axis]).sum::<f32>() / shots.len() as f32).collect();
     let embeddings = embed_subjects(runtime, &words)?;
     Ok(Vocabulary::new(words, embeddings, typical))
-}
-
-/// Through the daemon's own memory, so that the network is trained on just what it will be given.
-fn scene(observations: &[Observation], filter: &Arc<ConceptFilter>) -> Scene {
-    let mut memory = Memory::new(Limits::NONE, filter.clone());
-    observations.iter().for_each(|observation| memory.observe(observation));
-    let whole =
-        observations.first().zip(observations.last()).map(|(first, last)| Span { from: first.time, to: last.time });
-    Scene::of(whole.map(|span| memory.window(span, span.to)).as_slice(), &[])
 }

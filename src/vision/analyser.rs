@@ -42,7 +42,8 @@ pub struct Analyser {
     previous: Option<(Timestamp, u64)>,
     due: Timestamp,
     detected: Option<(Timestamp, Thumbnail)>,
-    shot: Option<(Timestamp, Thumbnail)>,
+    /// The last shot, with its age by the clock that CLIP is rationed on.
+    shot: Option<(f64, Thumbnail)>,
     snapshot: Option<Snapshot>,
     clip_calls: f64,
 }
@@ -75,8 +76,7 @@ impl Analyser {
         self.due = (self.due + interval).max(time + interval / 2);
         let previous = self.previous.replace((time, frame.connection));
         let continuous = previous.is_some_and(|(_, connection)| connection == frame.connection);
-        let elapsed = previous.map_or(0.0, |(then, _)| seconds_between(then, time));
-        self.clip_calls = (self.clip_calls + elapsed * CLIP_CALLS_A_SECOND).min(CLIP_CALLS_SAVED);
+        self.ration_clip(previous.map_or(0.0, |(then, _)| seconds_between(then, time)));
 
         let gate = METRICS.time("gate");
         let thumbnail = Thumbnail::of(&picture);
@@ -91,9 +91,19 @@ impl Analyser {
             self.detected = Some((time, thumbnail.clone()));
         }
 
-        let scene = self.shoot(&picture, thumbnail, time)?;
+        let scene = self.shoot(&picture, thumbnail, continuous)?;
         let portraits = self.portray(&picture, time, CLIP_CALLS_A_FRAME - usize::from(scene.is_some()))?;
         Ok(self.report(time, continuous, scene, &portraits))
+    }
+
+    /// When a live camera falls behind, CLIP is slowed in step with it, so that it takes no more of the detector's time.
+    fn ration_clip(&mut self, elapsed: f64) {
+        let on_time = 1.25 * self.settings.frame_interval.0.as_secs_f64();
+        let elapsed = if self.camera.is_some() { elapsed.min(on_time) } else { elapsed };
+        self.clip_calls = (self.clip_calls + elapsed * CLIP_CALLS_A_SECOND).min(CLIP_CALLS_SAVED);
+        if let Some((age, _)) = &mut self.shot {
+            *age += elapsed;
+        }
     }
 
     fn detect(&mut self, picture: &Arc<Picture>, time: Timestamp) -> Result<()> {
@@ -116,15 +126,16 @@ impl Analyser {
     }
 
     /// Embeds the whole scene, if it has changed.
-    fn shoot(&mut self, picture: &Arc<Picture>, thumbnail: Thumbnail, time: Timestamp) -> Result<Option<SceneChange>> {
+    fn shoot(&mut self, picture: &Arc<Picture>, thumbnail: Thumbnail, continuous: bool) -> Result<Option<SceneChange>> {
         let (age, change) = match &self.shot {
-            Some((then, reference)) => (seconds_between(*then, time), thumbnail.change_from(reference)),
-            None => (f64::INFINITY, thumbnail.change_from(&thumbnail)),
+            // Summed seconds can fall a hair short of the whole.
+            Some((age, reference)) if continuous => (age + 1e-6, thumbnail.change_from(reference)),
+            _ => (f64::INFINITY, thumbnail.change_from(&thumbnail)),
         };
         if age < SHORTEST_SHOT || (age < LONGEST_SHOT && change.share() < SHARE_CHANGED_FOR_SHOT) {
             return Ok(None);
         }
-        self.shot = Some((time, thumbnail));
+        self.shot = Some((0.0, thumbnail));
         Ok(Some(SceneChange { embedding: self.embed(picture, Rect::WHOLE)?, motion: change.by_cell() }))
     }
 

@@ -1,8 +1,16 @@
 //! The network's weights, its knowledge and its training.
 
+use std::io::{Read, Write};
 use std::path::Path;
+use std::sync::Arc;
 
-use eyewitness::reasoner::Checkpoint;
+use eyewitness::clock::file_time;
+use eyewitness::config::{Config, DeviceChoice};
+use eyewitness::knowledge::{ConceptFilter, ConceptNet};
+use eyewitness::models::{Runtime, Store};
+use eyewitness::question::{TextEncoder, words};
+use eyewitness::reasoner::{Asked, Batch, Checkpoint, Scene};
+use eyewitness::vision::{Eyes, Label, Recording};
 use serde_json::{Value, json};
 use tch::{Device, Kind, Tensor};
 
@@ -60,6 +68,28 @@ fn scrambling_the_weights_ruins_the_answers() {
 }
 
 #[test]
+fn a_question_scores_the_same_alone_as_in_a_padded_batch() {
+    let config = Config { device: DeviceChoice::Cpu, ..Config::default() };
+    let (runtime, network) =
+        (Runtime::new(&config).unwrap(), Checkpoint::open(None).unwrap().network(Device::Cpu).unwrap());
+    let mut encoder = TextEncoder::load(&runtime).unwrap();
+    let [short, long] = ["who is it", "what is the tall man by the window about to throw"]
+        .map(|text| Asked::new(&words(text), encoder.encode(&[text]).unwrap().remove(0), &network.vocabulary));
+
+    let (eyes, filter) =
+        (Eyes::load(&runtime).unwrap(), Arc::new(ConceptFilter::load(&runtime, network.vocabulary.clone()).unwrap()));
+    let scene = |clip, seconds| {
+        Scene::of_clip(Recording::new(&sample(clip), &eyes, &config.vision).until(file_time(seconds)).unwrap(), &filter)
+    };
+    let (small, large, none) = (scene("apple.jpg", 0.0), scene("vtest.avi", 2.5), Scene::default());
+
+    let items = [(&short, &small), (&long, &large), (&short, &none), (&long, &small)];
+    let logits = |items: &[_]| network.forward(&Batch::new(items, Device::Cpu), false).word_logits;
+    let alone = Tensor::cat(&items.map(|item| logits(&[item])), 0);
+    assert!(logits(&items).allclose(&alone, 1e-3, 1e-3, false));
+}
+
+#[test]
 fn a_file_that_is_no_checkpoint_is_refused() {
     let config = config_file(&with_checkpoint(&sample("apple.jpg")));
     let error = failure(eyewitness().args(["models", "pull", "--config"]).arg(config.path()));
@@ -97,10 +127,6 @@ fn training_learns_a_small_set_and_its_checkpoint_answers() {
 
 #[test]
 fn conceptnet_is_imported_from_a_url_and_leads_the_starter_graph() {
-    use std::io::{Read, Write};
-
-    use eyewitness::knowledge::{ConceptFilter, ConceptNet};
-
     let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("http://{}/assertions.csv", server.local_addr().unwrap());
     std::thread::spawn(move || {
@@ -122,11 +148,10 @@ fn conceptnet_is_imported_from_a_url_and_leads_the_starter_graph() {
             .success()
     );
 
-    let index =
-        ConceptNet::open(&ConceptNet::path(&eyewitness::models::Store::open(Some(dir.path())).unwrap())).unwrap();
+    let index = ConceptNet::open(&ConceptNet::path(&Store::open(Some(dir.path())).unwrap())).unwrap();
     let vocabulary = Checkpoint::open(None).unwrap().network(Device::Cpu).unwrap().vocabulary;
     let crop = vocabulary.embedding("dog").unwrap().clone();
     let filter = ConceptFilter::new(vocabulary, index.as_ref(), |words| Ok(vec![crop.clone(); words.len()])).unwrap();
-    let concepts = filter.of_object(eyewitness::vision::Label::named("dog").unwrap(), &crop);
+    let concepts = filter.of_object(Label::named("dog").unwrap(), &crop);
     assert_eq!([&*concepts[0].word, &*concepts[1].word], ["dog", "dog kennel"]);
 }

@@ -3,6 +3,7 @@
 use std::os::unix::net::UnixDatagram;
 use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus};
+use std::sync::mpsc::{Receiver, channel};
 use std::time::Duration;
 
 use super::{eventually, eyewitness, free_port};
@@ -12,7 +13,7 @@ pub struct Daemon {
     pub config: PathBuf,
     dir: tempfile::TempDir,
     process: Child,
-    notifications: UnixDatagram,
+    notifications: Receiver<String>,
 }
 
 impl Daemon {
@@ -23,9 +24,13 @@ impl Daemon {
         let settings =
             format!("node = 'hall'\nmqtt.url = 'mqtt://127.0.0.1:{broker_port}'\nhttp.listen = '{address}'\n{cameras}");
         std::fs::write(&config, settings).unwrap();
-        let notifications = UnixDatagram::bind(&socket).unwrap();
-        // The first start on a machine downloads the models.
-        notifications.set_read_timeout(Some(Duration::from_secs(300))).unwrap();
+        let (systemd, (forward, notifications)) = (UnixDatagram::bind(&socket).unwrap(), channel());
+        std::thread::spawn(move || {
+            let mut message = [0; 256];
+            while let Ok(length) = systemd.recv(&mut message)
+                && forward.send(String::from_utf8_lossy(&message[..length]).into_owned()).is_ok()
+            {}
+        });
 
         // As systemd does, give the daemon its own process id.
         let mut shell = Command::new("sh");
@@ -42,13 +47,8 @@ impl Daemon {
     }
 
     pub fn expect_notification(&self, state: &str) {
-        let mut message = [0; 256];
-        while !self
-            .notifications
-            .recv(&mut message)
-            .map(|length| message[..length].starts_with(state.as_bytes()))
-            .unwrap()
-        {}
+        // The first start on a machine downloads the models.
+        while !self.notifications.recv_timeout(Duration::from_secs(300)).unwrap().starts_with(state) {}
     }
 
     pub fn get(&self, path: &str) -> String {
