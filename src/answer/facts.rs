@@ -51,7 +51,24 @@ impl Facts<'_> {
         if only_faint {
             finding.doubts.push((Reason::WeakEvidence, "the detector is not sure of what it saw".into()));
         }
+        if believed.is_empty() && self.came_or_went_unseen() {
+            finding.doubts.push((Reason::WeakEvidence, "one came or went without my seeing it move".into()));
+        }
         finding
+    }
+
+    /// In poor light the detector may find an animal only while it pauses.
+    fn came_or_went_unseen(&self) -> bool {
+        let unexplained = |Sighted { window, track, .. }: Sighted| {
+            let while_watching =
+                |time: Timestamp| window.watched.iter().any(|run| run.from + GLANCE < time && time + GLANCE < run.to);
+            self.subject.labels.contains(&track.label)
+                && track.stay.from + GLANCE < track.stay.to
+                && !track.moved_during(track.stay)
+                && (while_watching(track.stay.from) || while_watching(track.stay.to))
+        };
+        matches!(self.form.activity, Activity::Arrived | Activity::Left | Activity::Moving)
+            && Sighted::all(self.windows).any(unexplained)
     }
 
     fn takes_part(&self, Sighted { window, track, .. }: &Sighted) -> bool {
@@ -93,7 +110,8 @@ impl Facts<'_> {
             Activity::Any => format!("{be} in view"),
             Activity::Arrived => "arrived".into(),
             Activity::Left => "left".into(),
-            Activity::Moving => format!("{be} moving"),
+            Activity::Moving if now => format!("{be} moving"),
+            Activity::Moving => "passed or moved".into(),
             Activity::Still => format!("{be} standing still"),
         };
         format!("{} {verb}{}{}", counted(count, &self.subject.name), self.place, self.period)
@@ -137,9 +155,7 @@ impl Facts<'_> {
     /// When, how long or which way, of the track that is meant. `seen` has the latest first.
     fn about_one(&self, seen: &[Sighted]) -> Finding {
         let in_view = |seen: &&Sighted| seen.window.is_in_view(seen.track);
-        let mut candidates = seen
-            .iter()
-            .filter(|seen| self.form.intent != Intent::Direction || seen.track.moved_during(seen.track.stay));
+        let mut candidates = seen.iter();
         let chosen = match (self.form.intent, self.form.tense) {
             _ if self.first => candidates.next_back(),
             (Intent::Duration, Tense::Now) => candidates.clone().rfind(in_view).or(candidates.next()),
@@ -147,9 +163,7 @@ impl Facts<'_> {
             _ => candidates.next(),
         };
         let Some(chosen) = chosen else {
-            let moving = Facts { form: Form { activity: Activity::Moving, ..self.form }, ..*self };
-            let statement = if seen.is_empty() { self.how_many(0) } else { moving.how_many(0) };
-            return Finding { needs_full_watch: true, ..finding("none".into(), Value::Null, statement, &[]) };
+            return Finding { needs_full_watch: true, ..finding("none".into(), Value::Null, self.how_many(0), &[]) };
         };
 
         let (track, place, here) = (chosen.track, self.place, in_view(&chosen));
@@ -189,6 +203,8 @@ impl Facts<'_> {
             }
         };
         let mut finding = finding(answer, value, statement, &[*chosen]);
+        // There may have been a later one during a gap.
+        finding.needs_full_watch = self.form.intent == Intent::When && !here;
         if self.form.intent == Intent::Duration && self.form.tense == Tense::Now && !here {
             finding.doubts.push((Reason::WeakEvidence, "it is not in view now".into()));
         }

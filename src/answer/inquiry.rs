@@ -193,6 +193,9 @@ impl Inquiry<'_> {
             }
             ([], _) => return person(),
             (_, [label]) => label.name().into(),
+            _ if subjects.iter().any(|kind| kind.narrower) => {
+                Vec::from_iter(labels.iter().map(|label| label.name())).join(" or ")
+            }
             _ => Vec::from_iter(subjects.iter().map(|kind| kind.name.as_str())).join(" or "),
         };
         Kind { name, labels, narrower: false }

@@ -47,6 +47,9 @@ impl Answerer {
     pub fn load(runtime: &Runtime, config: &Config) -> Result<Self> {
         let kinds = Kinds::new(WordNet::open(&config.knowledge.wordnet_dir)?);
         let reasoner = Reasoner::load(runtime, &Checkpoint::open(config.reasoner.checkpoint.as_deref())?)?;
+        // libtorch's threads meet at a spinning barrier after every operation. With the detector on the other cores,
+        // two of them take several times as long as one.
+        tch::set_num_threads(1);
         Ok(Self {
             filter: Arc::new(ConceptFilter::load(runtime, reasoner.vocabulary().clone())?),
             node: config.node.to_string(),

@@ -14,7 +14,9 @@ use crate::vision::Label;
 use crate::worker::Worker;
 
 /// Below this probability the network's word is offered only as a guess. docs/network.md has its precision.
-const SURE: f32 = 0.25;
+const SURE: f32 = 0.4;
+/// Answers that the training sets are fond of, and that tell nobody anything.
+const EMPTY: [&str; 7] = ["something", "thing", "object", "scene", "video", "clip", "picture"];
 
 pub fn ask_network(
     reasoner: &Worker<Reasoner>,
@@ -39,7 +41,11 @@ pub fn ask_network(
     });
     let objects = Sighted::all(windows).filter(|seen| focus.contains(&seen.track.label)).map(|seen| seen.exhibit());
 
-    let doubt = (guess.confidence < SURE).then(|| (Reason::WeakEvidence, "other answers fit almost as well".into()));
+    let doubt = if EMPTY.contains(&guess.text.as_str()) || query.words.contains(&guess.text) {
+        Some("the network found nothing to add to the question")
+    } else {
+        (guess.confidence < SURE).then_some("other answers fit almost as well")
+    };
     Ok(Finding {
         statement: format!("the likeliest answer is \"{}\"", guess.text),
         answer: guess.text,
@@ -48,6 +54,6 @@ pub fn ask_network(
         source: Source::Model,
         exhibits: shot.into_iter().chain(objects).take(MOST_EVIDENCE).collect(),
         needs_full_watch: false,
-        doubts: doubt.into_iter().collect(),
+        doubts: Vec::from_iter(doubt.map(|cause| (Reason::WeakEvidence, cause.into()))),
     })
 }

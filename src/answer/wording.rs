@@ -11,6 +11,9 @@ pub fn sentence(clause: &str) -> String {
 }
 
 pub fn plural(noun: &str) -> String {
+    if let Some((one, others)) = noun.split_once(" or ") {
+        return format!("{} or {}", plural(one), plural(others));
+    }
     match noun {
         "person" => "people".into(),
         "sheep" | "skis" | "scissors" | "furniture" => noun.into(),
@@ -53,5 +56,5 @@ pub fn during(span: Span, now: &ZonedDateTime) -> String {
 }
 
 pub fn quoted(words: &[String]) -> String {
-    format!("\"{}\"", words.join(" "))
+    format!("\"{}\"", words.join("\" or \""))
 }

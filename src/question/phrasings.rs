@@ -7,7 +7,7 @@ use rand::seq::IndexedRandom;
 use serde::Deserialize;
 use serde::de::IntoDeserializer;
 
-use super::{Activity, Form, words};
+use super::{Activity, Form, Intent, words};
 
 pub const SOURCE: &str = include_str!("../../models/phrasings.txt");
 
@@ -53,7 +53,8 @@ impl Phrasings {
     pub fn explains(&self, form: Form, word: &str) -> bool {
         let applies = |other: Form| match other.activity {
             Activity::Any => other.intent == form.intent,
-            activity => activity == form.activity,
+            // "Passed" is understood in any question about moving, but "which way" only in its own.
+            activity => activity == form.activity && (other.intent == form.intent || other.intent != Intent::Direction),
         };
         self.common.contains(&word)
             || self
