@@ -76,9 +76,11 @@ impl Facts<'_> {
         let span = if window.span.is_moment() { Span::ending_at(window.span.to, GLANCE) } else { window.span };
         match self.form.activity {
             Activity::Any => true,
-            // A car that was already parked when it was first seen has not arrived.
+            // Nothing has arrived that was parked when it was first seen, or well inside the camera's first frame.
             Activity::Arrived => {
-                span.contains(stay.from) && track.moved_during(Span { from: stay.from, to: stay.from + 2 * GLANCE })
+                span.contains(stay.from)
+                    && (window.began != Some(stay.from) || track.first_place().touches_border())
+                    && track.moved_during(Span { from: stay.from, to: stay.from + 2 * GLANCE })
             }
             Activity::Left => {
                 !window.is_in_view(track)

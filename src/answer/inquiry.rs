@@ -16,8 +16,6 @@ use crate::vision::Label;
 
 /// One frame cannot show what someone is doing, so the network's "now" is this long.
 const NETWORK_MOMENT: SignedDuration = SignedDuration::from_secs(6);
-/// CLIP's support for a place's name, above which a camera is taken to be looking at it.
-const PLACE_SUPPORT: f32 = 0.01;
 /// Below this the reader may have taken the question for another.
 const UNDERSTOOD: f32 = 0.5;
 
@@ -110,10 +108,8 @@ impl Inquiry<'_> {
         }
 
         let Some(place) = &self.query.grounding.place else { return Ok((finding, None)) };
-        let vocabulary = self.answerer.filter.vocabulary();
         let shows_it = |window: &Window| {
-            let shot = window.shots.last().zip(vocabulary.embedding(place));
-            shot.is_some_and(|(shot, name)| vocabulary.support_in(&shot.scene.embedding)(name) > PLACE_SUPPORT)
+            window.shots.last().is_some_and(|shot| self.answerer.filter.shows_place(&shot.scene.embedding, place))
         };
         if windows.iter().all(shows_it) {
             return Ok((finding, Some(format!("I took \"the {place}\" to be the whole picture"))));

@@ -11,6 +11,7 @@ use crate::vision::{Label, embed_subjects};
 
 const NEIGHBOURS: usize = 3;
 const WORDS_A_SHOT: usize = 12;
+const LIKELIEST_PLACES: usize = 6;
 /// The paper's β, for support rather than a raw cosine. docs/network.md gives its calibration.
 const BETA: f32 = 0.025;
 /// Words that fit almost any picture, which the paper drops too.
@@ -76,6 +77,14 @@ impl ConceptFilter {
             support: support(embedding),
         });
         concepts.filter(|concept| &*concept.word == label.name() || concept.support > BETA).collect()
+    }
+
+    /// Whether this is among the few kinds of place that a shot looks most like.
+    pub fn shows_place(&self, shot: &Embedding, place: &str) -> bool {
+        let support_in_shot = self.vocabulary.support_in(shot);
+        let support = |place: &str| self.vocabulary.embedding(place).map_or(0.0, &support_in_shot);
+        let own = support(place);
+        own > BETA && starter::places().filter(|other| support(other) > own).count() < LIKELIEST_PLACES
     }
 
     /// The words of the open vocabulary that a shot supports best.

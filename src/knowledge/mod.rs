@@ -10,6 +10,6 @@ mod wordnet;
 pub use conceptnet::{ConceptNet, Imported};
 pub use concepts::{Concept, ConceptFilter};
 pub use kinds::{Kind, Kinds};
-pub use starter::{is_place, words as everyday_words};
+pub use starter::{places, words as everyday_words};
 pub use vocabulary::Vocabulary;
 pub use wordnet::WordNet;

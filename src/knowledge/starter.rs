@@ -18,9 +18,9 @@ pub(super) fn neighbours(word: &str) -> impl Iterator<Item = &'static str> {
     edges().filter(move |&(start, relation, _)| start == word && relation != "Synonym").map(|(_, _, end)| end)
 }
 
-/// Whether this is somewhere that a camera might be looking at.
-pub fn is_place(phrase: &str) -> bool {
-    edges().any(|edge| edge == ("place", "RelatedTo", phrase))
+/// The kinds of place that a camera might be looking at.
+pub fn places() -> impl Iterator<Item = &'static str> {
+    neighbours("place")
 }
 
 /// Every word that could describe a picture.

@@ -88,6 +88,10 @@ impl Track {
         starts.map(|from| Span { from, to: from + length }).any(|rest| rest.to <= span.to && !self.moved_during(rest))
     }
 
+    pub fn first_place(&self) -> Rect {
+        self.path[0].1
+    }
+
     pub fn last_step(&self) -> Timestamp {
         self.path.last().map_or(self.stay.from, |(time, _)| *time)
     }

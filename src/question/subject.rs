@@ -1,7 +1,7 @@
 //! Grounds the words of a question: what it is about, where, and which of its words were not understood.
 
 use super::words::number;
-use crate::knowledge::{Kind, Kinds, is_place};
+use crate::knowledge::{Kind, Kinds, places};
 
 const PERSON_PRONOUNS: [&str; 4] = ["he", "she", "him", "her"];
 const PLACE_PREPOSITIONS: [&str; 9] = ["in", "on", "at", "by", "near", "into", "inside", "through", "across"];
@@ -62,9 +62,9 @@ pub fn ground(words: &[String], kinds: &Kinds, explained: impl Fn(&str) -> bool)
 
     let after_article = |start: usize| start > 0 && DEFINITE.contains(&words[start - 1]);
     let place_at = |start: usize| {
-        [2, 1]
-            .into_iter()
-            .find_map(|length| Some((start, length, phrase_at(start, length).filter(|phrase| is_place(phrase))?)))
+        [2, 1].into_iter().find_map(|length| {
+            Some((start, length, phrase_at(start, length).filter(|phrase| places().any(|place| place == phrase))?))
+        })
     };
     let place =
         (0..words.len()).filter(|&start| after_article(start)).find_map(place_at).map(|(start, length, place)| {

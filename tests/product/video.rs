@@ -46,6 +46,8 @@ fn facts_about_a_real_clip() {
         ("What is the dog eating?", json!({"answer": "none", "source": "facts"})),
         ("Is there a ladder?", json!({"status": "declined", "reason": "unsupported"})),
         ("What is that man's name?", json!({"status": "declined", "reason": "unsupported"})),
+        ("Is anyone on the porch?", json!({"status": "unsure", "reason": "unsupported"})),
+        ("Has anyone arrived?", json!({"value": false})),
         ("Were there any cars yesterday?", json!({"status": "declined", "reason": "not_watched"})),
     ];
     let requests = Vec::from_iter(
