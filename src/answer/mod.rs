@@ -48,7 +48,7 @@ impl Answerer {
         let kinds = Kinds::new(WordNet::open(&config.knowledge.wordnet_dir)?);
         let reasoner = Reasoner::load(runtime, &Checkpoint::open(config.reasoner.checkpoint.as_deref())?)?;
         // libtorch's threads meet at a spinning barrier after every operation. With the detector on the other cores,
-        // two of them take several times as long as one.
+        // two take twice as long as one, and now and then seven times.
         tch::set_num_threads(1);
         Ok(Self {
             filter: Arc::new(ConceptFilter::load(runtime, reasoner.vocabulary().clone())?),

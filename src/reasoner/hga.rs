@@ -122,7 +122,7 @@ impl Graph {
     fn forward(&self, nodes: &Sequences, train: bool) -> Sequences {
         let projected = nodes.items.apply(&self.align[0]).relu().apply(&self.align[1]).relu();
         let adjacency = nodes.with(projected.shallow_clone()).attention_from(&projected);
-        // The paper has no residual. Without one, three rounds of averaging leave every node alike.
+        // The paper has no residual. One keeps three rounds of averaging from making every node alike.
         let convolve = |x: Tensor, layer: &nn::Linear| {
             normalise(&(adjacency.matmul(&x).apply(layer).relu().dropout(self.dropout, train) + x))
         };

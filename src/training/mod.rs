@@ -62,7 +62,6 @@ pub fn train(config: &Config, data: &Path, recipe: &Recipe, output: &Path) -> Re
 
     tch::manual_seed(recipe.seed as i64);
     let mut random = StdRng::seed_from_u64(recipe.seed);
-
     let mut network = Network::new(Settings::default(), corpus.vocabulary.clone(), runtime.device);
     train_encoder(&mut network, &corpus, recipe.epochs, &mut random)?;
     let reasoner = Reasoner::new(&runtime, network)?;
@@ -85,17 +84,12 @@ fn train_encoder(network: &mut Network, corpus: &Corpus, epochs: usize, random: 
     for epoch in 1..=epochs {
         for items in batches(items.clone(), ENCODER_BATCH, |item| item.question.length(), random) {
             let logits = network.forward(&batch(&items, network), true).word_logits;
-            descent.step(&logits.cross_entropy_for_logits(&answers(&items).to_device(network.device())));
+            descent.step(&logits.cross_entropy_for_logits(&answers(&items, network)));
         }
         let mut right = 0;
         for items in Vec::from_iter(&corpus.held_out).chunks(ENCODER_BATCH) {
             let logits = tch::no_grad(|| network.forward(&batch(items, network), false).word_logits);
-            right += logits
-                .argmax(1, false)
-                .to_device(tch::Device::Cpu)
-                .eq_tensor(&answers(items))
-                .sum(None)
-                .int64_value(&[]);
+            right += logits.argmax(1, false).eq_tensor(&answers(items, network)).sum(None).int64_value(&[]);
         }
         let accuracy = 100.0 * right as f64 / corpus.held_out.len() as f64;
         tracing::info!(
@@ -157,8 +151,9 @@ fn batch(items: &[&Item], network: &Network) -> Batch {
     Batch::new(&Vec::from_iter(items.iter().map(|item| (&item.question, &*item.scene))), network.device())
 }
 
-fn answers(items: &[&Item]) -> Tensor {
+fn answers(items: &[&Item], network: &Network) -> Tensor {
     Tensor::from_slice(&Vec::from_iter(items.iter().map(|item| item.answer.map_or(-1, |word| word as i64))))
+        .to_device(network.device())
 }
 
 /// AdamW with KcGA's schedule: a warm-up, then a straight line to zero.

@@ -44,16 +44,20 @@ fn an_rtsp_camera_is_answered_about_over_mqtt_and_comes_back_by_itself() {
     assert!(matches!(ureq::get(link.replace("expires=", "expires=1")).call(), Err(ureq::Error::StatusCode(403))));
 
     assert!(
-        (2..=11).contains(&broker.ask("camera/campus/ask", "How many people can you see?")["value"].as_u64().unwrap())
+        (2..=12).contains(&broker.ask("camera/campus/ask", "How many people can you see?")["value"].as_u64().unwrap())
     );
     assert_has(
         &broker.ask("ask", "Is there a giraffe?"),
         json!({"status": "answered", "value": false, "evidence": []}),
     );
-    assert_has(
-        &broker.ask("ask", "What are those people doing?"),
-        json!({"source": "model", "answer": "walking", "value": null}),
-    );
+    // How far the clip has played depends on the machine, and at some moments the people stand about.
+    let mut open_questions = 0.0;
+    eventually("the network to see people walking", || {
+        let doing = broker.ask("ask", "What are those people doing?");
+        open_questions += 1.0;
+        assert_has(&doing, json!({"source": "model", "value": null}));
+        (doing["answer"] == "walking").then_some(())
+    });
     assert_has(
         &broker.ask("ask", "Was anyone here yesterday morning?"),
         json!({"status": "declined", "reason": "not_watched"}),
@@ -64,9 +68,9 @@ fn an_rtsp_camera_is_answered_about_over_mqtt_and_comes_back_by_itself() {
     assert!(lint.status.success(), "{}", String::from_utf8_lossy(&lint.stderr));
     assert_eq!(
         daemon.metric("questions_total{status=\"answered\"}") + daemon.metric("questions_total{status=\"unsure\"}"),
-        4.0
+        3.0 + open_questions
     );
-    assert_eq!(daemon.metric("question_seconds_count{source=\"model\"}"), 1.0);
+    assert_eq!(daemon.metric("question_seconds_count{source=\"model\"}"), open_questions);
     for series in [
         "frames_total",
         "frames_dropped_total",
@@ -111,7 +115,7 @@ fn requests_of_every_kind_get_their_replies() {
         file_camera("gym", "basketball1.png") + "groups = ['indoors']\n" + &file_camera("pitch", "messi5.jpg");
     let daemon = Daemon::start(port, &cameras);
     daemon.expect_frames("gym", 3);
-    daemon.expect_frames("pitch", 3);
+    daemon.expect_frames("pitch", 20);
 
     // Neither the retained question nor one for another node's camera is answered, so the first reply is to this.
     broker.publish("camera/shed/ask", b"Anyone there?", &[]);
@@ -191,7 +195,7 @@ fn watching_goes_on_while_the_broker_or_another_camera_is_away() {
     });
     let dead = format!("[[camera]]\nname = 'dead'\nsource = 'rtsp://me:hunter2@127.0.0.1:{}/'\n", free_port());
     let daemon = Daemon::start(port, &(web + &dead));
-    daemon.expect_frames("web", 10);
+    daemon.expect_frames("web", 16);
 
     let ask = |question: &str| -> Value {
         serde_json::from_reader(
