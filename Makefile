@@ -6,7 +6,7 @@ PREFIX ?= /usr/local
 TOOLS := target/tools
 export PATH := $(CURDIR)/$(TOOLS)/bin:$(HOME)/.cargo/bin:$(PATH):/usr/sbin
 
-.PHONY: build setup demo test lint install
+.PHONY: build setup samples tools demo test lint install
 .NOTPARALLEL:
 
 build: setup
@@ -16,20 +16,26 @@ setup:
 	@scripts/install-packages build
 	@scripts/fetch-runtime $(if $(filter 1,$(CUDA)),cuda,cpu)
 
-demo: build
+# Unpacked and not installed, since slim images leave out /usr/share/doc.
+samples: setup
+	@scripts/unpack-package /usr/share/doc/opencv-doc/examples/data target/samples opencv-doc
+
+# Installing promtool's package would start a Prometheus server.
+tools: setup
+	@scripts/install-packages demo test
+	@test -x $(TOOLS)/bin/mypy || { python3 -m venv $(TOOLS) && $(TOOLS)/bin/pip install ruff==0.14.4 mypy==1.18.2; }
+	@scripts/unpack-package /usr/bin/promtool $(TOOLS)/bin/promtool promtool prometheus
+
+demo: build samples
 	@scripts/install-packages demo
-	@scripts/fetch-samples
 	target/release/eyewitness models pull
 	@scripts/demo
 
 # One at a time, since several tests watch live video and need the cores.
-test: lint
-	@scripts/fetch-samples
+test: lint samples
 	cargo test --release --locked -- --test-threads=1
 
-lint: setup
-	@scripts/install-packages demo test
-	@scripts/fetch-test-tools $(TOOLS)
+lint: tools
 	cargo fmt --check
 	cargo clippy --release --locked --all-targets -- -D warnings
 	shellcheck scripts/* .ci/run

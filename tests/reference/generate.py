@@ -1,6 +1,6 @@
 """Writes numbers.json: what the transformers library makes of the inputs that the Rust tests use.
 
-Run `scripts/fetch-samples`, install torch, transformers, timm, pillow and sentencepiece, and run this from the
+Run `make samples`, install torch, transformers, timm, pillow and sentencepiece, and run this from the
 top of the checkout. The committed numbers come from transformers 4.57.1 on torch 2.11.0.
 """
 
