@@ -150,7 +150,7 @@ impl Reader {
             // A camera called "dog" or "left" is not meant by "is the dog there" or "has anyone left".
             let joined = name_words.join(" ");
             let is_thing = self.kinds.resolve(&joined).is_some_and(|kind| self.kinds.is_everyday(&kind));
-            if before || after || preposition || (!is_thing && (article || !self.phrasings.has_word(&joined))) {
+            if before || after || preposition || (!is_thing && (article || !self.phrasings.is_literal(&joined))) {
                 text.drain(start - usize::from(preposition)..end + usize::from(after));
                 found.push(name.clone());
             }

@@ -1,6 +1,6 @@
 //! Reads `models/phrasings.txt`, whose head explains its format, and draws example questions from it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use rand::Rng;
 use rand::seq::IndexedRandom;
@@ -21,7 +21,7 @@ pub struct Section {
     pub form: Form,
     pub patterns: Vec<&'static str>,
     /// The words that its patterns have outside slots.
-    literal: Vec<String>,
+    literal: HashSet<String>,
 }
 
 impl Phrasings {
@@ -34,7 +34,7 @@ impl Phrasings {
                 phrasings.sections.push(Section {
                     form: form.expect("a section is [intent tense activity]"),
                     patterns: Vec::new(),
-                    literal: Vec::new(),
+                    literal: HashSet::new(),
                 });
             } else if let Some(list) = line.strip_prefix("common = ") {
                 phrasings.common = list.split(' ').collect();
@@ -57,14 +57,12 @@ impl Phrasings {
             activity => activity == form.activity && (other.intent == form.intent || other.intent != Intent::Direction),
         };
         self.common.contains(&word)
-            || self
-                .sections
-                .iter()
-                .any(|section| applies(section.form) && section.literal.iter().any(|known| known == word))
+            || self.sections.iter().any(|section| applies(section.form) && section.literal.contains(word))
     }
 
-    pub fn has_word(&self, word: &str) -> bool {
-        self.sections.iter().any(|section| self.explains(section.form, word))
+    /// Whether any question can have this word outside its slots.
+    pub fn is_literal(&self, word: &str) -> bool {
+        self.common.contains(&word) || self.sections.iter().any(|section| section.literal.contains(word))
     }
 
     pub fn draw(&self, pattern: &str, random: &mut impl Rng) -> String {

@@ -19,21 +19,27 @@ fn the_intent_is_read() {
     let cases = [
         (
             Intent::Presence,
-            "anybody about|is there a zebra in shot?|did the postman come|Have you noticed any sheep|is teh cat there|any trucks today?|has a bus gone past since noon",
+            "anybody about|is there a zebra in shot?|did the postman come|Have you noticed any sheep|is teh cat there|any trucks today?|has a bus gone past since noon|got any foxes out there|could you check for bicycles|did my neighbour drive off|were any horses about|is a tractor waiting",
         ),
         (
             Intent::Count,
-            "how many cows do we have in view|people count please|HOW MANY BOATS WENT BY|number of bicycles today|how mnay cars are there",
+            "how many cows do we have in view|people count please|HOW MANY BOATS WENT BY|number of bicycles today|how mnay cars are there|how many birds showed up|give me a count of the buses|how many of the trucks are still parked",
         ),
         (Intent::Peak, "what's the most people you've seen together|highest number of cars at one time"),
-        (Intent::When, "when did you last spot a cat|what time did the truck leave|how long ago was somebody here"),
-        (Intent::Duration, "how long has that lorry been here|how long did the dog hang about"),
+        (
+            Intent::When,
+            "when did you last spot a cat|what time did the truck leave|how long ago was somebody here|last time a dog came by|when exactly did she get here",
+        ),
+        (
+            Intent::Duration,
+            "how long has that lorry been here|how long did the dog hang about|how long has my bike been sitting there|for how long was the gardener around",
+        ),
         (Intent::Direction, "which way did the bus head|what direction is she running"),
         (
             Intent::Open,
-            "what's the boy throwing|who is cooking|what is on the shelf|where is the cat sleeping|what colour are the curtains|what sport is being played",
+            "what's the boy throwing|who is cooking|what is on the shelf|where is the cat sleeping|what colour are the curtains|what sport is being played|what are the kids up to|which animal is on the lawn|who walked by|what did the courier leave",
         ),
-        (Intent::Condition, "is it hailing|is the shed door shut"),
+        (Intent::Condition, "is it hailing|is the shed door shut|is the grass wet"),
         (Intent::Identity, "what's the driver's name|tell me that car's licence plate"),
         (Intent::Future, "will the cat come home|when will my parcel arrive"),
         (Intent::Unrelated, "who composed the magic flute|turn the kettle on|what is 9 times 9"),
