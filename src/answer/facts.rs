@@ -13,7 +13,7 @@ use crate::memory::Window;
 use crate::question::{Activity, Form, Intent, Tense, Wanted};
 
 /// A track below this confidence is not counted, but it does make a "none" unsure.
-const BELIEVED: f32 = 0.7;
+const BELIEVED: f32 = 0.75;
 /// The confidence in having seen nothing: the detector misses small and hidden things.
 const IN_NOTHING: f32 = 0.9;
 /// Movement at a moment is judged over this long.
@@ -122,8 +122,12 @@ impl Facts<'_> {
     fn presence(&self, seen: &[Sighted]) -> Finding {
         let holds = self.wanted.contains(&seen.len());
         let answer = if holds { "yes" } else { "no" };
-        let mut finding =
-            finding(answer.into(), json!(holds), format!("{answer}: {}", self.how_many(seen.len())), seen);
+        // The count of a crowd is far less certain than the yes, so the sentence claims only what was asked.
+        let statement = match *self.wanted.start() {
+            least @ 1.. if seen.len() > least => format!("{answer}: at least {}", self.how_many(least)),
+            _ => format!("{answer}: {}", self.how_many(seen.len())),
+        };
+        let mut finding = finding(answer.into(), json!(holds), statement, seen);
         // Seeing more can change the answer only while the count has a bound left to cross.
         finding.needs_full_watch = seen.len() < *self.wanted.start() || (holds && *self.wanted.end() != usize::MAX);
         if *self.wanted.start() <= 1 {
