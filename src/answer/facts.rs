@@ -104,7 +104,7 @@ impl Facts<'_> {
         }
     }
 
-    /// "2 people were seen on the porch camera in the last minute"
+    /// "2 people were in view on the porch camera in the last minute"
     fn how_many(&self, count: usize) -> String {
         let now = self.windows.iter().all(|window| window.span == Span::moment(self.now));
         let be = [["were", "was"], ["are", "is"]][usize::from(now)][usize::from(count == 1)];
@@ -161,12 +161,11 @@ impl Facts<'_> {
     /// When, how long or which way, of the track that is meant. `seen` has the latest first.
     fn about_one(&self, seen: &[Sighted]) -> Finding {
         let in_view = |seen: &&Sighted| seen.window.is_in_view(seen.track);
-        let mut candidates = seen.iter();
         let chosen = match (self.form.intent, self.form.tense) {
-            _ if self.first => candidates.next_back(),
-            (Intent::Duration, Tense::Now) => candidates.clone().rfind(in_view).or(candidates.next()),
-            (Intent::Duration, Tense::Past) => candidates.clone().find(|seen| !in_view(seen)).or(candidates.next()),
-            _ => candidates.next(),
+            _ if self.first => seen.last(),
+            (Intent::Duration, Tense::Now) => seen.iter().rfind(in_view).or(seen.first()),
+            (Intent::Duration, Tense::Past) => seen.iter().find(|seen| !in_view(seen)).or(seen.first()),
+            _ => seen.first(),
         };
         let Some(chosen) = chosen else {
             return Finding { needs_full_watch: true, ..finding("none".into(), Value::Null, self.how_many(0), &[]) };

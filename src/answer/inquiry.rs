@@ -71,10 +71,10 @@ impl Inquiry<'_> {
     }
 
     /// Why cameras cannot answer this, whatever they saw.
-    pub fn objection(&self) -> Option<(Reason, String)> {
+    pub fn objection(&self, span: Span) -> Option<(Reason, String)> {
         let Query { form, grounding, unread_time, .. } = self.query;
         let future = "I cannot see the future".to_owned();
-        if self.span().from > self.site.now.timestamp() {
+        if span.from > self.site.now.timestamp() {
             return Some((Reason::NotWatched, future));
         }
         let keys_give_span = self.request.window.is_some() || self.request.from.or(self.request.to).is_some();

@@ -101,7 +101,7 @@ impl Answerer {
             coverage: rounded(coverage.share, 3),
             ..Reply::refusal(inquiry.request, &self.node, status, reason, cause)
         };
-        if let Some((reason, cause)) = inquiry.objection() {
+        if let Some((reason, cause)) = inquiry.objection(span) {
             return Ok(refusal(Status::Declined, reason, &cause));
         }
         if coverage.nothing_watched {
