@@ -58,9 +58,45 @@ impl Rect {
         shared / (self.area() + other.area() - shared).max(f32::MIN_POSITIVE)
     }
 
+    /// Height over width.
+    pub fn slimness(&self) -> f32 {
+        let [width, height] = self.size();
+        height.max(1e-3) / width.max(1e-3)
+    }
+
+    /// Where the object meets the ground.
+    pub fn foot(&self) -> [f32; 2] {
+        [self.centre()[0], self.bottom]
+    }
+
+    pub fn contains(&self, [x, y]: [f32; 2]) -> bool {
+        (self.left..=self.right).contains(&x) && (self.top..=self.bottom).contains(&y)
+    }
+
+    pub fn grown(&self, factor: f32) -> Rect {
+        Rect::around(self.centre(), self.size().map(|side| side * factor))
+    }
+
+    /// The smallest box that holds both.
+    pub fn joined(&self, other: &Rect) -> Rect {
+        let (left, top) = (self.left.min(other.left), self.top.min(other.top));
+        Rect { left, top, right: self.right.max(other.right), bottom: self.bottom.max(other.bottom) }
+    }
+
+    /// `part` is given as if this box were the whole picture.
+    pub fn part(&self, part: Rect) -> Rect {
+        let ([x, y], [width, height]) = (part.centre(), self.size());
+        Rect::around([self.left + x * width, self.top + y * height], [part.size()[0] * width, part.size()[1] * height])
+    }
+
     pub fn touches_border(&self) -> bool {
         self.left.min(self.top) < 0.02 || self.right.max(self.bottom) > 0.98
     }
+}
+
+/// Positive on one side of the line and negative on the other: twice the area of their triangle.
+pub fn side_of([from, to]: [[f32; 2]; 2], [x, y]: [f32; 2]) -> f32 {
+    (to[0] - from[0]) * (y - from[1]) - (to[1] - from[1]) * (x - from[0])
 }
 
 /// Tightly packed 8-bit RGB.

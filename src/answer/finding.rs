@@ -1,34 +1,18 @@
-//! What the tracks or the network found, before the gaps in what was watched are taken into account.
+//! What the tracks, CLIP or the network found, before the gaps in what was watched are taken into account.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::{Reason, Source};
-use crate::memory::{Track, View, Window};
+use super::{MOST_EVIDENCE, Reason, Source};
+use crate::memory::View;
 
-/// A track, and the place of its camera among those in question.
-#[derive(Clone, Copy)]
-pub struct Sighted<'a> {
-    pub camera: usize,
-    pub window: &'a Window,
-    pub track: &'a Track,
-}
-
-impl<'a> Sighted<'a> {
-    pub fn all(windows: &'a [Window]) -> impl Iterator<Item = Sighted<'a>> {
-        windows
-            .iter()
-            .enumerate()
-            .flat_map(|(camera, window)| window.tracks.iter().map(move |track| Sighted { camera, window, track }))
-    }
-
-    pub fn exhibit(&self) -> Exhibit {
-        Exhibit { camera: self.camera, label: self.track.label.name(), view: self.track.view(self.window.span).clone() }
-    }
-}
+/// A yes or a no that is less likely than this is only a guess. Any other answer has more ways to be wrong.
+const SURE_OF_YES_OR_NO: f32 = 0.62;
+const SURE_OF_A_VALUE: f32 = 0.4;
 
 pub struct Exhibit {
+    /// Its place among the cameras in question.
     pub camera: usize,
-    pub label: &'static str,
+    pub label: String,
     pub view: View,
 }
 
@@ -37,6 +21,7 @@ pub struct Finding {
     pub value: Value,
     /// The answer as a clause.
     pub statement: String,
+    /// The chance that it is right.
     pub confidence: f32,
     pub source: Source,
     pub exhibits: Vec<Exhibit>,
@@ -44,4 +29,50 @@ pub struct Finding {
     pub needs_full_watch: bool,
     /// Why it is only a guess, each as a clause.
     pub doubts: Vec<(Reason, String)>,
+    /// What the asker should know of how the question was taken, each as a clause.
+    pub remarks: Vec<String>,
+}
+
+impl Finding {
+    pub fn new(answer: impl Into<String>, value: Value, statement: String, confidence: f32) -> Self {
+        Self {
+            answer: answer.into(),
+            value,
+            statement,
+            confidence,
+            source: Source::Facts,
+            exhibits: Vec::new(),
+            needs_full_watch: false,
+            doubts: Vec::new(),
+            remarks: Vec::new(),
+        }
+    }
+
+    pub fn yes_or_no(holds: bool, grounds: &str, confidence: f32) -> Self {
+        let answer = if holds { "yes" } else { "no" };
+        Self::new(answer, json!(holds), format!("{answer}: {grounds}"), confidence)
+    }
+
+    /// The question took for granted something that was not there.
+    pub fn none(statement: String, confidence: f32) -> Self {
+        Self::new("none", Value::Null, statement, confidence).unless_unwatched(true)
+    }
+
+    pub fn showing(self, exhibits: impl IntoIterator<Item = Exhibit>) -> Self {
+        Self { exhibits: exhibits.into_iter().take(MOST_EVIDENCE).collect(), ..self }
+    }
+
+    pub fn unless_unwatched(self, needs_full_watch: bool) -> Self {
+        Self { needs_full_watch, ..self }
+    }
+
+    pub fn doubted(mut self, reason: Reason, cause: impl Into<String>) -> Self {
+        self.doubts.push((reason, cause.into()));
+        self
+    }
+
+    pub fn is_weak(&self) -> bool {
+        self.confidence
+            < if self.value.is_boolean() || self.answer == "none" { SURE_OF_YES_OR_NO } else { SURE_OF_A_VALUE }
+    }
 }

@@ -1,17 +1,21 @@
-//! One question on its way to a finding: which span it means, who answers it, and what must be said against that.
+//! One question on its way to a finding: which span and place it means, who answers it, and what must be said against
+//! that.
 
 use anyhow::Result;
-use jiff::{SignedDuration, Timestamp};
+use jiff::SignedDuration;
 
-use super::facts::Facts;
-use super::finding::{Finding, Sighted};
-use super::site::{Site, Watched};
-use super::wording::{during, quoted};
+use super::facts::{Facts, Lookout, Sighted, is_unverifiable};
+use super::finding::Finding;
+use super::health::health;
+use super::place::{self, Place};
+use super::scene::Scene;
+use super::site::{Shape, Site, Watched, is_among};
+use super::wording::{listed, quoted};
 use super::{Answerer, Engine, Reason, Request, open};
 use crate::clock::Span;
-use crate::knowledge::Kind;
+use crate::knowledge::Naming;
 use crate::memory::Window;
-use crate::question::{Activity, Form, Intent, Query, Tense};
+use crate::question::{Activity, Intent, Pick, Query, Relation, Subject, Tense};
 use crate::vision::Label;
 
 /// One frame cannot show what someone is doing, so the network's "now" is this long.
@@ -27,42 +31,60 @@ pub struct Inquiry<'a> {
     pub cameras: &'a [&'a Watched],
 }
 
-impl Inquiry<'_> {
+/// Where to look, and what the asker must be told of that.
+struct Scope<'a> {
+    lookouts: Vec<Lookout<'a>>,
+    /// With a leading space.
+    words: String,
+    remarks: Vec<String>,
+    doubts: Vec<(Reason, String)>,
+}
+
+impl<'a> Inquiry<'a> {
     fn is_for_network(&self) -> bool {
         self.request.engine == Some(Engine::Model)
     }
 
+    pub fn is_about_health(&self) -> bool {
+        self.query.form.intent == Intent::Health && !self.is_for_network()
+    }
+
+    fn keys_give_span(&self) -> bool {
+        self.request.window.is_some() || self.request.from.or(self.request.to).is_some()
+    }
+
     /// The span that was asked for, by the request's keys or else by the question's words.
     fn stated_span(&self) -> Option<Span> {
-        let now = self.site.now.timestamp();
+        let (now, spans) = (self.site.now.timestamp(), &self.query.spans);
         match *self.request {
             Request { window: Some(length), .. } => Some(Span::ending_at(now, length.0)),
             Request { from: Some(from), to, .. } => Some(Span { from, to: to.unwrap_or(now).min(now).max(from) }),
             Request { to: Some(to), .. } => Some(Span::ending_at(to.min(now), self.answerer.recent)),
-            _ if self.is_for_network() => self.query.span.filter(|span| !span.is_moment() && span.from <= now),
-            _ => self.query.span,
+            _ if self.is_for_network() => spans.first().copied().filter(|span| !span.is_moment() && span.from <= now),
+            _ if self.query.form.intent == Intent::Compare => spans.first().copied(),
+            // In "now, did anyone come yesterday after 3pm?", "now" is idle and the other two narrow each other.
+            _ => (spans.iter().copied().filter(|span| !span.is_moment()).reduce(|a, b| a.overlap(&b).unwrap_or(a)))
+                .or(spans.first().copied()),
         }
     }
 
     pub fn span(&self) -> Span {
-        let (now, Form { intent, tense, .. }) = (self.site.now.timestamp(), self.query.form);
+        let (now, form) = (self.site.now.timestamp(), self.query.form);
         let recent = Span::ending_at(now, self.answerer.recent);
-        match (self.stated_span(), intent) {
-            (stated, _) if self.is_for_network() => stated.unwrap_or(recent),
-            (Some(span), Intent::When | Intent::Duration | Intent::Peak) if span == Span::moment(now) => {
-                self.all_history(now)
-            }
-            (Some(span), _) => span,
-            (None, Intent::When | Intent::Duration) => self.all_history(now),
-            (None, _) if tense == Tense::Now => Span::moment(now),
-            (None, _) => recent,
-        }
-    }
-
-    fn all_history(&self, now: Timestamp) -> Span {
-        Span {
-            from: self.cameras.iter().filter_map(|camera| camera.memory.lock().began()).min().unwrap_or(now).min(now),
-            to: now,
+        let began =
+            self.cameras.iter().filter_map(|camera| camera.memory.lock().began()).fold(now, jiff::Timestamp::min);
+        let is_of_events =
+            [Activity::Arrived, Activity::Left, Activity::Placed, Activity::Taken].contains(&form.activity);
+        let picks = matches!(self.query.subjects[0].pick, Some(Pick::FromFirst(_) | Pick::FromLast(_)));
+        let searches = [Intent::When, Intent::Duration].contains(&form.intent);
+        let needs_span =
+            searches || is_of_events || [Intent::Peak, Intent::Recap, Intent::Order].contains(&form.intent);
+        match self.stated_span() {
+            stated if self.is_for_network() => stated.unwrap_or(recent),
+            Some(span) if span != Span::moment(now) || !needs_span => span,
+            _ if searches => Span { from: began, to: now },
+            _ if form.tense == Tense::Now && !picks && !needs_span => Span::moment(now),
+            _ => recent,
         }
     }
 
@@ -70,134 +92,233 @@ impl Inquiry<'_> {
         self.cameras.iter().map(|camera| camera.memory.lock().window(span, self.site.now.timestamp())).collect()
     }
 
+    /// The other side of a comparison of one time with another.
+    pub fn second_span(&self) -> Option<Span> {
+        self.query.spans.get(1).copied().filter(|_| self.query.form.intent == Intent::Compare && !self.is_for_network())
+    }
+
     /// Why cameras cannot answer this, whatever they saw.
     pub fn objection(&self, span: Span) -> Option<(Reason, String)> {
-        let Query { form, grounding, unread_time, .. } = self.query;
+        let query = self.query;
         let future = "I cannot see the future".to_owned();
         if span.from > self.site.now.timestamp() {
             return Some((Reason::NotWatched, future));
         }
-        let keys_give_span = self.request.window.is_some() || self.request.from.or(self.request.to).is_some();
-        let cause = match form.intent {
+        let sides = [query.subjects.len(), query.spans.len(), query.names.len(), query.courses.len()];
+        let cause = match query.form.intent {
             _ if self.is_for_network() => return None,
-            Intent::Identity => "I cannot tell names, plates, writing or speech".into(),
+            Intent::Identity => "I cannot tell names, plates, writing, speech or intentions".into(),
             Intent::Future => future,
             Intent::Unrelated => "that does not seem to be about what the cameras saw".into(),
-            Intent::Condition => "I can say yes or no only about whether things were there, came, left or moved".into(),
-            _ if !unread_time.is_empty() && !keys_give_span => {
-                format!("I cannot read {} as a span of time", quoted(unread_time))
+            _ if !query.unread_time.is_empty() && !self.keys_give_span() => {
+                format!("I cannot read {} as a span of time", quoted(&query.unread_time))
             }
-            Intent::Open => return None,
-            _ if grounding.subjects.is_empty() && !grounding.unknown.is_empty() => {
-                format!("I cannot recognise {}", quoted(&grounding.unknown))
+            Intent::Order | Intent::Compare if query.relation.is_none() || !sides.contains(&2) => {
+                "I can compare two things, times, directions or named places, and did not find two".into()
             }
+            Intent::Scene if query.states.is_empty() => "I did not understand what to check the picture for".into(),
             _ => return None,
         };
         Some((Reason::Unsupported, cause))
     }
 
-    /// The finding, and a remark to go with it.
-    pub fn find(&self, windows: &[Window]) -> Result<(Finding, Option<String>)> {
+    /// `second` are the windows of [`Self::second_span`].
+    pub fn find(&self, windows: &[Window], second: Option<&[Window]>) -> Result<Finding> {
+        let query = self.query;
         if self.is_for_network() {
-            return Ok((self.ask_network(windows, &[])?, None));
+            return self.ask_network(windows, &[]);
         }
-        let open = self.query.form.intent == Intent::Open;
-        let mut finding = if open { self.find_open(windows)? } else { self.find_fact(windows) };
-        if self.query.certainty < UNDERSTOOD {
+        let sides = [Intent::Compare, Intent::Order].contains(&query.form.intent) && query.names.len() == 2;
+        let scope = self.scope(if sides { &query.names[..1] } else { &query.names }, windows)?;
+        let facts = self.facts(windows, &scope);
+        let mut finding = match query.form.intent {
+            Intent::Health => health(query, self.cameras, windows, &self.site.now, self.site.is_live),
+            Intent::Compare | Intent::Order => {
+                let other_scope = self.scope(if sides { &query.names[1..] } else { &query.names }, windows)?;
+                let last = query.subjects.len() - 1;
+                let other = Facts {
+                    subjects: &query.subjects[last..],
+                    course: query.courses.last().copied(),
+                    ..self.facts(second.unwrap_or(windows), &other_scope)
+                };
+                let (own, relation) = (
+                    Facts { subjects: &query.subjects[..last.max(1)], ..facts },
+                    query.relation.unwrap_or(Relation::Equal),
+                );
+                if query.form.intent == Intent::Order {
+                    own.order(&other, relation)
+                } else {
+                    own.compare(&other, relation)
+                }?
+            }
+            Intent::Recap => facts.recap(),
+            Intent::Scene => Scene(facts).state()?,
+            Intent::Choice if query.states.len() < 2 => self.find_open(facts)?,
+            Intent::Choice if self.is_choice_of_track() => facts.choice()?,
+            Intent::Choice => Scene(facts).choice()?,
+            Intent::Open => self.find_open(facts)?,
+            _ => self.find_fact(facts, &scope)?,
+        };
+
+        finding.confidence *= (query.certainty / 0.95).min(1.0);
+        if query.certainty < UNDERSTOOD {
             finding.doubts.push((Reason::Unsupported, "I may have misread the question".into()));
         }
-
-        let Some(place) = &self.query.grounding.place else { return Ok((finding, None)) };
-        let shows_it = |window: &Window| {
-            window.shots.last().is_some_and(|shot| self.answerer.filter.shows_place(&shot.scene.embedding, place))
-        };
-        if windows.iter().all(shows_it) {
-            return Ok((finding, Some(format!("I took \"the {place}\" to be the whole picture"))));
+        // Where there is no person at all, there is no postman either, and nobody came twice.
+        let unverifiable = query.subjects.iter().filter(|subject| is_unverifiable(&subject.kind));
+        let unchecked = Vec::from_iter(unverifiable.map(|subject| subject.noun.clone()).chain(query.unchecked.clone()));
+        if !unchecked.is_empty() && finding.source == super::Source::Facts {
+            let cannot = format!("I cannot check {}", quoted(&unchecked));
+            let only_narrows = finding.exhibits.is_empty() && query.form.intent != Intent::Health;
+            if only_narrows { finding.remarks.push(cannot) } else { finding.doubts.push((Reason::Unsupported, cannot)) }
         }
-        finding.doubts.push((Reason::Unsupported, format!("I do not know where \"the {place}\" is")));
-        Ok((finding, None))
+        if !query.passed_over.is_empty() && finding.source == super::Source::Facts {
+            finding.remarks.push(format!("I made nothing of {}", quoted(&query.passed_over)));
+        }
+        finding.remarks.extend(scope.remarks);
+        finding.doubts.extend(scope.doubts);
+        Ok(finding)
     }
 
-    fn find_fact(&self, windows: &[Window]) -> Finding {
-        let grounding = &self.query.grounding;
-        let mut finding = self.facts(self.query.form, &self.subject(), windows);
-        // Where there is no car at all, there is no red one either.
-        let narrower = grounding.subjects.iter().filter(|kind| kind.narrower).map(|kind| kind.name.clone());
-        let unchecked: Vec<String> = grounding.details.iter().cloned().chain(narrower).collect();
-        if !unchecked.is_empty() && !finding.exhibits.is_empty() {
-            finding.doubts.push((Reason::Unsupported, format!("I cannot check {}", quoted(&unchecked))));
+    fn scope(&self, names: &[String], windows: &[Window]) -> Result<Scope<'a>> {
+        let (mut lookouts, mut areas, mut cameras) = (Vec::new(), Vec::new(), Vec::new());
+        let is_meant = |camera: &Watched| camera.names().any(|name| is_among(name, names));
+        let any_is_meant = self.cameras.iter().any(|camera| is_meant(camera) || !camera.areas_among(names).is_empty());
+        for camera in self.cameras {
+            let named = camera.areas_among(names);
+            areas.extend(named.iter().map(|area| {
+                format!("{} the {}", if matches!(area.shape, Shape::Line(_)) { "at" } else { "in" }, area.names[0])
+            }));
+            let whole = named.is_empty() && (is_meant(camera) || !any_is_meant || self.request.camera.is_some());
+            cameras.extend(whole.then_some(&camera.name));
+            lookouts.push(named.into_iter().map(Place::of).chain(whole.then_some(Place::Whole)).collect::<Lookout>());
         }
-        if !grounding.unknown.is_empty() {
-            finding.doubts.push((Reason::Unsupported, format!("I did not understand {}", quoted(&grounding.unknown))));
+        areas.dedup();
+        match cameras[..] {
+            _ if !self.site.is_live => {}
+            [] => {}
+            [only] => areas.push(format!("on the {only} camera")),
+            _ => areas.push(format!("on {} cameras", cameras.len())),
         }
-        finding
+        let mut scope = Scope { lookouts, words: String::new(), remarks: Vec::new(), doubts: Vec::new() };
+        if !any_is_meant && !names.is_empty() {
+            scope
+                .doubts
+                .push((Reason::Unsupported, format!("{} is not on the camera that was asked for", quoted(names))));
+        }
+
+        let is_plain = |lookout: &Lookout| matches!(lookout[..], [Place::Whole]);
+        let guessed = Vec::from_iter(scope.lookouts.iter().map(is_plain));
+        for (index, kind) in self.query.places.iter().enumerate() {
+            let guess = place::guess(&self.answerer.sight, kind, windows)?;
+            for ((lookout, place), _) in
+                scope.lookouts.iter_mut().zip(guess.places).zip(&guessed).filter(|(_, guessed)| **guessed)
+            {
+                lookout.truncate(if index == 0 { 0 } else { usize::MAX });
+                lookout.extend(place);
+            }
+            if guessed.contains(&true) {
+                areas.splice(0..0, guess.words);
+                scope.remarks.extend(guess.remark);
+                scope.doubts.extend(guess.doubt);
+            } else {
+                scope.doubts.push((Reason::Unsupported, format!("I do not know where \"the {}\" is", kind.0)));
+            }
+        }
+        scope.words = if areas.is_empty() {
+            String::new()
+        } else {
+            format!(" {}", if self.query.places.is_empty() { listed(&areas) } else { areas.join(" ") })
+        };
+        Ok(scope)
+    }
+
+    fn facts<'b>(&'b self, windows: &'b [Window], scope: &'b Scope<'b>) -> Facts<'b> {
+        let query = self.query;
+        Facts {
+            sight: &self.answerer.sight,
+            query,
+            subjects: &query.subjects,
+            activity: query.form.activity,
+            course: query.courses.first().copied(),
+            windows,
+            lookouts: &scope.lookouts,
+            now: &self.site.now,
+            is_live: self.site.is_live,
+            place: &scope.words,
+        }
+    }
+
+    fn find_fact(&self, facts: Facts, scope: &Scope) -> Result<Finding> {
+        let intent = self.query.form.intent;
+        let find = |facts: Facts| match intent {
+            Intent::Count => facts.count(),
+            Intent::Peak => facts.peak(),
+            Intent::When => facts.when(),
+            Intent::Duration => facts.duration(),
+            Intent::Direction => facts.direction(),
+            Intent::Colour => facts.colour(),
+            _ => facts.presence(),
+        };
+        let finding = find(facts)?;
+        if !finding.exhibits.is_empty() {
+            return Ok(finding);
+        }
+        // "What colour is the car?" is often asked just after it has gone.
+        if [Intent::Colour, Intent::Direction].contains(&intent) && facts.windows[0].span.is_moment() {
+            let lately = self.windows(Span::ending_at(facts.windows[0].span.to, NETWORK_MOMENT));
+            let finding = find(self.facts(&lately, scope))?;
+            if !finding.exhibits.is_empty() {
+                return Ok(finding);
+            }
+        }
+        let is_detectors = |subject: &Subject| {
+            subject.kind.is_tracked()
+                && subject.kind.labels.iter().any(|label| label.is_traffic() && label.is_detectable())
+        };
+        let may_be_scenery = [Activity::Any, Activity::Still].contains(&facts.activity)
+            && facts.course.is_none()
+            && !facts.subjects.iter().any(is_detectors);
+        if may_be_scenery { Scene(facts).reconsider(finding) } else { Ok(finding) }
+    }
+
+    fn is_choice_of_track(&self) -> bool {
+        let subject = &self.query.subjects[0];
+        let is_named = subject.kind.is_tracked() && !subject.kind.is_anything() && !subject.noun.is_empty();
+        is_named || self.query.options_are_movers
     }
 
     /// The network may not describe a person, vehicle or animal that the tracks say is not there.
-    fn find_open(&self, windows: &[Window]) -> Result<Finding> {
-        let span = windows[0].span;
-        let asks_who = self.query.words.iter().any(|word| word == "who");
-        let subject = if asks_who || self.query.grounding.subjects.is_empty() { person() } else { self.subject() };
-        let presumed = asks_who
-            || (!self.query.grounding.subjects.is_empty() && subject.labels.iter().any(|label| label.is_traffic()));
-        let focus = if presumed { &subject.labels[..] } else { &[] };
+    fn find_open(&self, facts: Facts) -> Result<Finding> {
+        let (span, first) = (facts.windows[0].span, &self.query.subjects[0]);
+        let mut subject = Subject { traits: Vec::new(), pick: None, ..first.clone() };
+        subject.kind.naming = Naming::Exact;
+        if self.query.says("who") {
+            (subject.kind.name, subject.kind.labels) = ("person".into(), vec![Label::PERSON]);
+        }
+        let presumed =
+            self.query.says("who") || (first.kind.is_mover() && first.kind.is_tracked() && !first.kind.is_anything());
+        let focus = if presumed { &subject.kind.labels[..] } else { &[] };
         let has_subject =
             |windows: &[Window]| !presumed || Sighted::all(windows).any(|seen| focus.contains(&seen.track.label));
 
         let glance = span.is_moment().then(|| self.windows(Span::ending_at(span.to, NETWORK_MOMENT)));
-        let shown = glance.as_deref().unwrap_or(windows);
+        let shown = glance.as_deref().unwrap_or(facts.windows);
         if !has_subject(shown) {
-            let nothing = Form { intent: Intent::When, tense: self.query.form.tense, activity: Activity::Any };
-            return Ok(self.facts(nothing, &subject, windows));
+            return Ok(
+                Facts { subjects: std::slice::from_ref(&subject), activity: Activity::Any, ..facts }.nothing(&[])
+            );
         }
-        let mut finding = self.ask_network(shown, focus)?;
-        if !has_subject(windows) {
-            finding.doubts.push((Reason::WeakEvidence, format!("the {} has just gone out of view", subject.name)));
-        }
-        Ok(finding)
+        let finding = self.ask_network(shown, focus)?;
+        Ok(match has_subject(facts.windows) {
+            true => finding,
+            false => {
+                finding.doubted(Reason::WeakEvidence, format!("the {} has just gone out of view", subject.kind.name))
+            }
+        })
     }
 
     fn ask_network(&self, windows: &[Window], focus: &[Label]) -> Result<Finding> {
         open::ask_network(&self.answerer.reasoner, self.answerer.filter.vocabulary(), self.query, windows, focus)
     }
-
-    fn facts(&self, form: Form, subject: &Kind, windows: &[Window]) -> Finding {
-        let place = match self.cameras {
-            _ if self.site.link.is_none() => String::new(),
-            [only] => format!(" on the {} camera", only.name),
-            several => format!(" on {} cameras", several.len()),
-        };
-        let (Query { wanted, first, .. }, now) = (self.query, &self.site.now);
-        let period = during(windows[0].span, now);
-        Facts { form, subject, wanted, first: *first, windows, now: now.timestamp(), place: &place, period: &period }
-            .find()
-    }
-
-    /// What is looked for, named as the tracks know it.
-    fn subject(&self) -> Kind {
-        let (subjects, Query { form, words, .. }) = (&self.query.grounding.subjects, self.query);
-        let labels: Vec<Label> = subjects.iter().flat_map(|kind| kind.labels.iter().copied()).collect();
-        let about_anything =
-            form.activity != Activity::Any || words.iter().any(|word| word.ends_with("thing") || word == "it");
-        let name = match (&subjects[..], &labels[..]) {
-            ([], _) if about_anything && self.query.wanted != (0..=0) => {
-                return Kind {
-                    name: "thing".into(),
-                    labels: Label::all().filter(|label| label.is_traffic()).collect(),
-                    narrower: false,
-                };
-            }
-            ([], _) => return person(),
-            (_, [label]) => label.name().into(),
-            _ if subjects.iter().any(|kind| kind.narrower) => {
-                Vec::from_iter(labels.iter().map(|label| label.name())).join(" or ")
-            }
-            _ => Vec::from_iter(subjects.iter().map(|kind| kind.name.as_str())).join(" or "),
-        };
-        Kind { name, labels, narrower: false }
-    }
-}
-
-fn person() -> Kind {
-    Kind { name: "person".into(), labels: Vec::from_iter(Label::named("person")), narrower: false }
 }

@@ -1,12 +1,17 @@
 //! A request and the cameras' memories become a reply. Every door comes here.
 
+mod chance;
 mod coverage;
 mod facts;
 mod finding;
+mod health;
 mod inquiry;
 mod open;
+mod place;
 mod reply;
 mod request;
+mod scene;
+mod sight;
 mod site;
 mod wording;
 
@@ -18,19 +23,20 @@ use serde_json::Value;
 
 pub use reply::{Evidence, Reason, Reply, Source, Status};
 pub use request::{BadRequest, Cameras, Engine, MOST_REQUEST_BYTES, Request};
-pub use site::{Site, Watched};
+pub use site::{Area, Site, Watched};
 
 use crate::config::Config;
 use crate::knowledge::{ConceptFilter, Kinds, WordNet};
 use crate::models::Runtime;
 use crate::picture::Rect;
-use crate::question::Reader;
+use crate::question::{Reader, Setting, TextEncoder};
 use crate::reasoner::{Checkpoint, Reasoner};
 use crate::worker::{Pulse, Worker};
 use coverage::Coverage;
 use finding::Exhibit;
 use inquiry::Inquiry;
 use reply::rounded;
+use sight::Sight;
 
 const MOST_EVIDENCE: usize = 10;
 
@@ -40,7 +46,8 @@ pub struct Answerer {
     pub node: String,
     recent: SignedDuration,
     reader: Worker<Reader>,
-    reasoner: Worker<Reasoner>,
+    reasoner: Worker<(TextEncoder, Reasoner)>,
+    sight: Sight,
 }
 
 impl Answerer {
@@ -50,31 +57,36 @@ impl Answerer {
         // libtorch's threads meet at a spinning barrier after every operation. With the detector on the other cores,
         // two take twice as long as one, and now and then seven times.
         tch::set_num_threads(1);
+        let filter = Arc::new(ConceptFilter::load(runtime, reasoner.vocabulary().clone())?);
         Ok(Self {
-            filter: Arc::new(ConceptFilter::load(runtime, reasoner.vocabulary().clone())?),
+            sight: Sight::load(runtime, filter.clone())?,
+            filter,
             node: config.node.to_string(),
             recent: config.memory.recent.0,
             reader: Worker::spawn("read", Reader::load(runtime, kinds)?)?,
-            reasoner: Worker::spawn("reason", reasoner)?,
+            reasoner: Worker::spawn("reason", (TextEncoder::load(runtime)?, reasoner))?,
         })
     }
 
-    pub fn pulses(&self) -> [Pulse; 2] {
-        [self.reader.pulse(), self.reasoner.pulse()]
+    pub fn pulses(&self) -> [Pulse; 3] {
+        [self.reader.pulse(), self.reasoner.pulse(), self.sight.pulse()]
     }
 
     /// An error means that a model failed. Whatever is wrong with the request is told in the reply.
     pub fn answer(&self, request: &Request, site: &Site) -> Result<Reply> {
         let refusal = |status, reason, cause: &str| Reply::refusal(request, &self.node, status, reason, cause);
-        let names = if site.link.is_some() { site.names() } else { Vec::new() };
-        let (text, now) = (request.question.clone(), site.now.clone());
-        let query = self.reader.run(move |reader| reader.read(&text, &names, &now))?;
+        let setting = Setting { names: site.spoken_names(), now: site.now.clone(), began: site.began() };
+        let text = request.question.clone();
+        let query = self.reader.run(move |reader| reader.read(&text, &setting))?;
 
-        let chosen = match site.choose(request.camera.as_ref().map_or(&query.cameras, Cameras::names)) {
+        let by_key = request.camera.as_ref().map(|cameras| site.requested(cameras.names()));
+        let chosen = match by_key.unwrap_or_else(|| Ok(site.mentioned(&query.names))) {
             Ok(chosen) => chosen,
             Err(name) => {
-                let cause =
-                    format!("there is no camera or group called {name:?}; there are: {}", site.names().join(", "));
+                let cause = format!(
+                    "there is no camera or group called {name:?}; there are: {}",
+                    site.camera_names().join(", ")
+                );
                 return Ok(refusal(Status::Error, Reason::UnknownCamera, &cause));
             }
         };
@@ -95,7 +107,10 @@ impl Answerer {
     fn inquire(&self, inquiry: &Inquiry) -> Result<Reply> {
         let span = inquiry.span();
         let windows = inquiry.windows(span);
-        let coverage = Coverage::of(inquiry.cameras, &windows);
+        let second = inquiry.second_span().map(|span| inquiry.windows(span));
+        // A comparison of two times is only as good as the worse of them.
+        let coverages = std::iter::once(&windows).chain(&second).map(|windows| Coverage::of(inquiry.cameras, windows));
+        let coverage = coverages.min_by(|a, b| a.share.total_cmp(&b.share)).expect("there is a first span");
         let refusal = |status, reason, cause: &str| Reply {
             span: Some(span),
             coverage: rounded(coverage.share, 3),
@@ -104,7 +119,8 @@ impl Answerer {
         if let Some((reason, cause)) = inquiry.objection(span) {
             return Ok(refusal(Status::Declined, reason, &cause));
         }
-        if coverage.nothing_watched {
+        let is_of_health = inquiry.is_about_health();
+        if coverage.nothing_watched && !(is_of_health && coverage.gap.is_some()) {
             return Ok(match &coverage.gap {
                 Some((Reason::Outage, cause)) => Reply {
                     answer: Some("unknown".into()),
@@ -117,9 +133,14 @@ impl Answerer {
             });
         }
 
-        let (finding, remark) = inquiry.find(&windows)?;
+        let mut finding = inquiry.find(&windows, second.as_deref())?;
+        let is_doubted = !finding.doubts.is_empty();
+        if finding.is_weak() && !is_doubted {
+            finding.doubts.push((Reason::WeakEvidence, "the evidence is weak".into()));
+        }
         let gap = coverage.gap.clone().filter(|_| finding.needs_full_watch);
-        let note = coverage.note.clone().filter(|_| gap.is_none());
+        let note = coverage.note.clone().filter(|_| gap.is_none() && !(is_of_health && coverage.gap.is_some()));
+        let ceiling = if is_doubted || gap.is_some() { 0.5 } else { 1.0 };
         let (reasons, causes): (Vec<Reason>, Vec<String>) = gap.into_iter().chain(finding.doubts).unzip();
         let sure = reasons.is_empty();
         let claim = if sure {
@@ -127,7 +148,7 @@ impl Answerer {
         } else {
             format!("I am not sure, as {}, but {}", causes.join(" and "), finding.statement)
         };
-        let text = Vec::from_iter([Some(claim), remark, note].into_iter().flatten()).join("; ");
+        let text = Vec::from_iter(std::iter::once(claim).chain(finding.remarks).chain(note)).join("; ");
 
         let evidence = |Exhibit { camera, label, view }| {
             let Rect { left, top, right, bottom } = view.rect;
@@ -136,14 +157,14 @@ impl Answerer {
                 time: view.time,
                 label,
                 rect: [left, top, right, bottom].map(|edge| rounded(edge, 3)),
-                snapshot: inquiry.site.link.zip(view.snapshot).map(|(link, snapshot)| link(&snapshot)),
+                snapshot: view.snapshot.as_ref().and_then(inquiry.site.link),
             }
         };
         Ok(Reply {
             reason: reasons.first().copied(),
             answer: Some(finding.answer),
             value: if sure { finding.value } else { Value::Null },
-            confidence: rounded(if sure { finding.confidence } else { finding.confidence.min(0.5) }, 2),
+            confidence: rounded(finding.confidence.min(ceiling), 2),
             source: finding.source,
             evidence: finding.exhibits.into_iter().map(evidence).collect(),
             ..refusal(if sure { Status::Answered } else { Status::Unsure }, Reason::WeakEvidence, &text)

@@ -39,7 +39,7 @@ pub enum Source {
 pub struct Evidence {
     pub camera: String,
     pub time: Timestamp,
-    pub label: &'static str,
+    pub label: String,
     #[serde(rename = "box")]
     pub rect: [f64; 4],
     pub snapshot: Option<String>,

@@ -1,8 +1,9 @@
 //! Pieces of the sentence that a reply gives a person.
 
-use jiff::ZonedDateTime;
+use jiff::{Timestamp, ZonedDateTime};
 
 use crate::clock::{Span, seconds_between};
+use crate::question::{Subject, TraitKind};
 
 pub fn sentence(clause: &str) -> String {
     let mut letters = clause.chars();
@@ -11,14 +12,20 @@ pub fn sentence(clause: &str) -> String {
 }
 
 pub fn plural(noun: &str) -> String {
-    if let Some((one, others)) = noun.split_once(" or ") {
-        return format!("{} or {}", plural(one), plural(others));
+    if let Some((start, head)) = noun.rsplit_once(' ') {
+        return format!("{start} {}", plural(head));
     }
     match noun {
         "person" => "people".into(),
-        "sheep" | "skis" | "scissors" | "furniture" => noun.into(),
+        "child" => "children".into(),
+        "sheep" | "deer" | "furniture" | "grass" | "water" | "smoke" | "rubbish" => noun.into(),
         "mouse" => "mice".into(),
         "knife" => "knives".into(),
+        _ if noun.ends_with("man") => format!("{}en", &noun[..noun.len() - 2]),
+        _ if noun.ends_with('s') && !noun.ends_with("ss") && !noun.ends_with("us") => noun.into(),
+        _ if noun.ends_with('y') && !noun[..noun.len() - 1].ends_with(['a', 'e', 'o', 'u']) => {
+            format!("{}ies", &noun[..noun.len() - 1])
+        }
         _ if noun.ends_with(['s', 'x']) || noun.ends_with("ch") || noun.ends_with("sh") => format!("{noun}es"),
         _ => format!("{noun}s"),
     }
@@ -43,15 +50,58 @@ pub fn length(seconds: f64) -> String {
     }
 }
 
-/// With a leading space: " now", " in the last 5 minutes".
-pub fn during(span: Span, now: &ZonedDateTime) -> String {
+/// "at 15:04", or "on Tue 3 Mar at 15:04"
+pub fn time_of_day(time: Timestamp, now: &ZonedDateTime) -> String {
+    let local = time.to_zoned_datetime(now.time_zone().clone());
+    local.strftime(if local.date() == now.date() { "at %H:%M" } else { "on %a %-d %b at %H:%M" }).to_string()
+}
+
+/// With a leading space: " now", " in the last 5 minutes". A file has no time of day.
+pub fn during(span: Span, now: &ZonedDateTime, is_live: bool) -> String {
     let local =
-        |time: jiff::Timestamp| time.to_zoned_datetime(now.time_zone().clone()).strftime("%a %-d %b %H:%M").to_string();
+        |time: Timestamp| time.to_zoned_datetime(now.time_zone().clone()).strftime("%a %-d %b %H:%M").to_string();
+    let ago = |time: Timestamp| length(seconds_between(time, now.timestamp()));
     match (span.is_moment(), span.to == now.timestamp()) {
         (true, true) => " now".into(),
-        (true, false) => format!(" {} ago", length(seconds_between(span.to, now.timestamp()))),
+        (true, false) => format!(" {} ago", ago(span.to)),
         (false, true) => format!(" in the last {}", length(span.seconds()).trim_start_matches("1 ")),
-        (false, false) => format!(" from {} to {}", local(span.from), local(span.to)),
+        (false, false) if is_live => format!(" from {} to {}", local(span.from), local(span.to)),
+        (false, false) => format!(" from {} to {} ago", ago(span.from), ago(span.to)),
+    }
+}
+
+/// "red cars", "person with a blue hat"
+pub fn described(subject: &Subject, count: usize) -> String {
+    let (mut before, mut after) = (String::new(), String::new());
+    for said in &subject.traits {
+        let (words, not) = (&said.words, if said.negated { "not " } else { "" });
+        match &said.kind {
+            TraitKind::Colour(_, None) if subject.kind.is_person() => after += &format!(" {not}in {words}"),
+            TraitKind::Colour(_, Some(_)) | TraitKind::Item(_) => {
+                let is_countless =
+                    words.ends_with('s') || ["hair", "thing", "clothing"].iter().any(|end| words.ends_with(end));
+                let article = if is_countless {
+                    ""
+                } else if words.starts_with(['a', 'e', 'i', 'o', 'u']) {
+                    "an "
+                } else {
+                    "a "
+                };
+                after += &format!(" with{} {article}{words}", if said.negated { "out" } else { "" });
+            }
+            TraitKind::Manner(_) if said.follows_noun => after += &format!(" {not}{words}"),
+            _ => before += &format!("{not}{words} "),
+        }
+    }
+    let noun = &subject.kind.name;
+    format!("{before}{}{after}", if count == 1 { noun.clone() } else { plural(noun) })
+}
+
+/// "a, b and c"
+pub fn listed(items: &[String]) -> String {
+    match items {
+        [rest @ .., last] if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
+        _ => items.concat(),
     }
 }
 

@@ -4,6 +4,7 @@ mod ask;
 mod knowledge;
 mod models;
 mod train;
+mod train_reader;
 mod videos;
 
 use std::path::PathBuf;
@@ -41,6 +42,8 @@ enum Command {
     Knowledge(knowledge::Command),
     /// Train the KcGA/HGA network
     Train(train::Arguments),
+    /// Train the question reader from its built-in phrasings, for models/reader.safetensors
+    TrainReader(train_reader::Arguments),
 }
 
 pub fn main() -> ExitCode {
@@ -68,5 +71,6 @@ fn run(cli: Cli) -> Result<()> {
         Command::Models(command) => models::run(&config, command),
         Command::Knowledge(command) => knowledge::run(&config, command),
         Command::Train(arguments) => train::run(&config, arguments),
+        Command::TrainReader(arguments) => train_reader::run(&config, arguments),
     }
 }

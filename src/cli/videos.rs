@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use parking_lot::Mutex;
 
-use crate::answer::{Answerer, BadRequest, Reply, Request, Site, Watched};
+use crate::answer::{Answerer, Area, BadRequest, Reply, Request, Site, Watched};
 use crate::clock::{file_time, seconds_between};
 use crate::config::{self, Config};
 use crate::memory::{Limits, Memory};
@@ -31,6 +31,8 @@ pub struct Videos {
     answerer: Answerer,
     eyes: Eyes,
     settings: config::Vision,
+    /// A file has the zones and lines of the camera that plays it.
+    configured: Vec<config::Camera>,
     recordings: HashMap<PathBuf, Recording>,
     replay: Option<Replay>,
 }
@@ -39,7 +41,14 @@ impl Videos {
     pub fn load(config: &Config) -> Result<Self> {
         let runtime = Runtime::new(config)?;
         let (answerer, eyes) = (Answerer::load(&runtime, config)?, Eyes::load(&runtime)?);
-        Ok(Self { answerer, eyes, settings: config.vision.clone(), recordings: HashMap::new(), replay: None })
+        Ok(Self {
+            answerer,
+            eyes,
+            settings: config.vision.clone(),
+            configured: config.cameras.clone(),
+            recordings: HashMap::new(),
+            replay: None,
+        })
     }
 
     pub fn reply(&mut self, parsed: Result<Request, BadRequest>) -> Result<Reply> {
@@ -55,7 +64,8 @@ impl Videos {
                     cameras: &[camera],
                     elsewhere: &BTreeMap::new(),
                     now: now.to_zoned_datetime(TimeZone::UTC),
-                    link: None,
+                    is_live: false,
+                    link: &|_| None,
                 };
                 self.answerer.answer(&request, &site)?
             }
@@ -85,8 +95,16 @@ impl Videos {
 
         let observations = recording.until(now)?;
         let mut replay = self.replay.take().filter(|replay| replay.played <= observations.len()).unwrap_or_else(|| {
+            let plays_it = |camera: &&config::Camera| {
+                camera
+                    .source()
+                    .url
+                    .to_file_path()
+                    .is_ok_and(|source| source.canonicalize().is_ok_and(|source| source == path))
+            };
+            let areas = self.configured.iter().find(plays_it).map(Area::all_of).unwrap_or_default();
             let memory = Arc::new(Mutex::new(Memory::new(Limits::NONE, self.answerer.filter.clone())));
-            Replay { path, camera: Watched { name: "video".into(), other_names: Vec::new(), memory }, played: 0 }
+            Replay { path, camera: Watched { name: "video".into(), other_names: Vec::new(), areas, memory }, played: 0 }
         });
         observations[replay.played..].iter().for_each(|observation| replay.camera.memory.lock().observe(observation));
         replay.played = observations.len();

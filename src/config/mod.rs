@@ -1,5 +1,6 @@
 //! The one TOML file. `configs/eyewitness.toml` documents each key.
 
+mod areas;
 mod values;
 
 use std::collections::HashSet;
@@ -11,7 +12,8 @@ use jiff::SignedDuration;
 use serde::Deserialize;
 use toml::Spanned;
 
-pub use values::{Bounded, Broker, DeviceChoice, Length, Login, Name, Prefix, Secret, Source, TopicFilter, Zone};
+pub use areas::{Line, Polygon, Spoken, Zone};
+pub use values::{Bounded, Broker, DeviceChoice, Length, LocalZone, Login, Name, Prefix, Secret, Source, TopicFilter};
 
 const SYSTEM_FILE: &str = "/etc/eyewitness/eyewitness.toml";
 
@@ -19,7 +21,7 @@ const SYSTEM_FILE: &str = "/etc/eyewitness/eyewitness.toml";
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     pub node: Name,
-    pub timezone: Zone,
+    pub timezone: LocalZone,
     pub state_dir: PathBuf,
     pub models_dir: Option<PathBuf>,
     pub device: DeviceChoice,
@@ -89,6 +91,10 @@ pub struct Camera {
     pub aliases: Vec<String>,
     #[serde(default)]
     pub groups: Vec<String>,
+    #[serde(default, rename = "zone")]
+    pub zones: Vec<Zone>,
+    #[serde(default, rename = "line")]
+    pub lines: Vec<Line>,
 }
 
 impl Camera {
@@ -112,7 +118,7 @@ impl Default for Config {
     fn default() -> Self {
         Self {
             node: Name::of_host(),
-            timezone: Zone(jiff::tz::TimeZone::system()),
+            timezone: LocalZone(jiff::tz::TimeZone::system()),
             state_dir: "/var/lib/eyewitness".into(),
             models_dir: None,
             device: DeviceChoice::Auto,

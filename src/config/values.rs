@@ -219,9 +219,9 @@ impl TryFrom<String> for DeviceChoice {
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "String")]
-pub struct Zone(pub TimeZone);
+pub struct LocalZone(pub TimeZone);
 
-impl TryFrom<String> for Zone {
+impl TryFrom<String> for LocalZone {
     type Error = String;
 
     fn try_from(name: String) -> Result<Self, String> {

@@ -11,7 +11,6 @@ use crate::vision::{Label, embed_subjects};
 
 const NEIGHBOURS: usize = 3;
 const WORDS_A_SHOT: usize = 12;
-const LIKELIEST_PLACES: usize = 6;
 /// The paper's β, for support rather than a raw cosine. docs/network.md gives its calibration.
 const BETA: f32 = 0.025;
 /// Words that fit almost any picture, which the paper drops too.
@@ -71,20 +70,12 @@ impl ConceptFilter {
     /// The label, which has passed vision's own filter, and those of its neighbours that the crop supports.
     pub fn of_object(&self, label: Label, crop: &Embedding) -> Vec<Concept> {
         let support = self.vocabulary.support_in(crop);
-        let concepts = self.candidates[label.index()].iter().map(|(word, embedding)| Concept {
+        let concepts = self.candidates.get(label.index()).into_iter().flatten().map(|(word, embedding)| Concept {
             word: word.clone(),
             embedding: embedding.clone(),
             support: support(embedding),
         });
         concepts.filter(|concept| &*concept.word == label.name() || concept.support > BETA).collect()
-    }
-
-    /// Whether this is among the few kinds of place that a shot looks most like.
-    pub fn shows_place(&self, shot: &Embedding, place: &str) -> bool {
-        let support_in_shot = self.vocabulary.support_in(shot);
-        let support = |place: &str| self.vocabulary.embedding(place).map_or(0.0, &support_in_shot);
-        let own = support(place);
-        own > BETA && starter::places().filter(|other| support(other) > own).count() < LIKELIEST_PLACES
     }
 
     /// The words of the open vocabulary that a shot supports best.

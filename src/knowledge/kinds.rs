@@ -7,11 +7,13 @@ use super::wordnet::{Synset, WordNet};
 use crate::vision::Label;
 
 /// Labels whose own first sense in WordNet is another thing, or that it spells otherwise.
-const WORDNET_NAMES: [(&str, &str); 9] = [
+const WORDNET_NAMES: [(&str, &str); 11] = [
     ("cake", "sponge cake"),
     ("cell phone", "cellphone"),
     ("hot dog", "frankfurter"),
     ("mouse", "computer mouse"),
+    ("parcel", "package"),
+    ("shopping trolley", "shopping cart"),
     ("potted plant", "houseplant"),
     ("skis", "ski"),
     ("sports ball", "ball"),
@@ -19,13 +21,45 @@ const WORDNET_NAMES: [(&str, &str); 9] = [
     ("wine glass", "wineglass"),
 ];
 
+/// What the detector cannot name, it takes for another of the same family.
+const FAMILIES: [&str; 2] = ["animal", "vehicle"];
+
+/// How a noun stands to its labels.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Naming {
+    /// It means all that has them.
+    Exact,
+    /// It means only some, as "poodle" means only some dogs.
+    Narrower,
+    /// No label means it, but it might be mistaken for these, as a kangaroo for a dog.
+    Unlabelled,
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Kind {
     /// The noun, in the singular.
     pub name: String,
     pub labels: Vec<Label>,
-    /// The noun means only some of what has these labels, as "poodle" means only some dogs.
-    pub narrower: bool,
+    pub naming: Naming,
+}
+
+impl Kind {
+    pub fn is_tracked(&self) -> bool {
+        self.naming != Naming::Unlabelled
+    }
+
+    /// Whether it comes and goes by itself.
+    pub fn is_mover(&self) -> bool {
+        self.labels.iter().any(|label| label.is_traffic())
+    }
+
+    pub fn is_anything(&self) -> bool {
+        self.name == "thing"
+    }
+
+    pub fn is_person(&self) -> bool {
+        self.labels == [Label::PERSON]
+    }
 }
 
 pub struct Kinds {
@@ -38,16 +72,22 @@ pub struct Kinds {
 impl Kinds {
     pub fn new(wordnet: WordNet) -> Self {
         let itself = Label::all().map(|label| (label.name(), "Synonym", label.name()));
+        let anything = Label::all().filter(|label| label.is_traffic()).map(|label| ("thing", "Synonym", label.name()));
         let mut settled = HashMap::new();
-        for (noun, relation, end) in
-            itself.chain(starter::edges()).filter(|(_, relation, _)| ["Synonym", "IsA"].contains(relation))
+        for (noun, relation, end) in itself
+            .chain(anything)
+            .chain(starter::edges())
+            .filter(|(_, relation, _)| ["Synonym", "IsA"].contains(relation))
         {
             let kind = settled.entry(noun).or_insert(Kind {
                 name: noun.into(),
                 labels: Vec::new(),
-                narrower: relation == "IsA",
+                naming: if relation == "IsA" { Naming::Narrower } else { Naming::Exact },
             });
             kind.labels.extend(Label::named(end));
+        }
+        for (noun, _, other) in starter::edges().filter(|(_, relation, _)| *relation == "SimilarTo") {
+            settled.extend(settled.get(noun).cloned().map(|kind| (other, kind)));
         }
         let sense = |label: Label| {
             let renamed = WORDNET_NAMES.iter().find(|(name, _)| *name == label.name());
@@ -57,28 +97,48 @@ impl Kinds {
         Self { senses: Label::all().filter_map(sense).collect(), wordnet, settled }
     }
 
-    pub fn resolve(&self, noun: &str) -> Option<Kind> {
+    /// Any words at all give a kind, since CLIP can look for what has no label.
+    pub fn resolve(&self, noun: &str) -> Kind {
+        let by_its_head = || {
+            let (start, head) = noun.rsplit_once(' ')?;
+            let Kind { name, labels, naming } = self.look_up(head)?;
+            let naming = if naming == Naming::Exact { Naming::Narrower } else { naming };
+            Some(Kind { name: format!("{start} {name}"), labels, naming })
+        };
+        let unknown = || Kind { name: noun.into(), labels: Vec::new(), naming: Naming::Unlabelled };
+        self.look_up(noun).or_else(by_its_head).unwrap_or_else(unknown)
+    }
+
+    pub fn is_noun(&self, noun: &str) -> bool {
+        self.look_up(noun).is_some()
+    }
+
+    pub fn is_word(&self, word: &str) -> bool {
+        self.wordnet.has(word)
+    }
+
+    fn look_up(&self, noun: &str) -> Option<Kind> {
         let forms = self.wordnet.base_forms(noun);
         let settled = forms.iter().find_map(|form| self.settled.get(form.as_str()).cloned());
         settled.or_else(|| forms.into_iter().find_map(|form| self.through_wordnet(form)))
     }
 
-    /// Whether this is a label or one of the starter graph's nouns, rather than whatever else WordNet knows.
-    pub fn is_everyday(&self, kind: &Kind) -> bool {
-        self.settled.contains_key(kind.name.as_str())
-    }
-
     fn through_wordnet(&self, name: String) -> Option<Kind> {
         let synset = self.wordnet.visible_sense(&name)?;
-        let kinds_of_it: Vec<Label> =
-            self.senses.iter().filter(|(_, _, above)| above.contains(&synset)).map(|sense| sense.0).collect();
-        if !kinds_of_it.is_empty() {
-            return Some(Kind { name, labels: kinds_of_it, narrower: false });
-        }
+        let labels_where = |test: &dyn Fn(Synset, &HashSet<Synset>) -> bool| {
+            Vec::from_iter(self.senses.iter().filter(|(_, sense, above)| test(*sense, above)).map(|sense| sense.0))
+        };
         let above = self.wordnet.lineage(synset);
-        let labels: Vec<Label> =
-            self.senses.iter().filter(|(_, sense, _)| above.contains(sense)).map(|sense| sense.0).collect();
-        (!labels.is_empty()).then_some(Kind { name, labels, narrower: true })
+        let mut families = FAMILIES.iter().filter_map(|family| self.wordnet.visible_sense(family));
+        let family = families.find(|family| above.contains(family));
+        let readings = [
+            (labels_where(&|_, lineage| lineage.contains(&synset)), Naming::Exact),
+            (labels_where(&|sense, _| above.contains(&sense)), Naming::Narrower),
+        ];
+        let (labels, naming) = readings.into_iter().find(|(labels, _)| !labels.is_empty()).unwrap_or_else(|| {
+            (labels_where(&|_, lineage| family.is_some_and(|family| lineage.contains(&family))), Naming::Unlabelled)
+        });
+        Some(Kind { name, labels, naming })
     }
 }
 
@@ -91,21 +151,22 @@ mod tests {
     fn nouns_resolve_to_labels() {
         let kinds = Kinds::new(WordNet::open(&Knowledge::default().wordnet_dir).unwrap());
         let resolve = |noun| {
-            kinds.resolve(noun).map(|kind| (kind.labels.iter().map(|l| l.name()).collect::<Vec<_>>(), kind.narrower))
+            let kind = kinds.resolve(noun);
+            (Vec::from_iter(kind.labels.iter().map(|label| label.name())), kind.naming)
         };
-        assert_eq!(resolve("automobiles"), Some((vec!["car"], false)));
-        assert_eq!(resolve("somebody"), Some((vec!["person"], false)));
-        assert_eq!(resolve("lorries"), Some((vec!["truck"], false)));
-        assert_eq!(resolve("children"), Some((vec!["person"], true)));
-        assert_eq!(resolve("poodles"), Some((vec!["dog"], true)));
-        assert_eq!(resolve("van"), Some((vec!["truck", "car"], true)));
-        assert_eq!(resolve("furniture"), Some((vec!["bench", "chair", "couch", "bed", "dining table"], false)));
+        assert_eq!(resolve("automobiles"), (vec!["car"], Naming::Exact));
+        assert_eq!(resolve("somebody"), (vec!["person"], Naming::Exact));
+        assert_eq!(resolve("lorries"), (vec!["truck"], Naming::Exact));
+        assert_eq!(resolve("packages"), (vec!["parcel"], Naming::Exact));
+        assert_eq!(resolve("children"), (vec!["person"], Naming::Narrower));
+        assert_eq!(resolve("poodles"), (vec!["dog"], Naming::Narrower));
+        assert_eq!(resolve("delivery vans"), (vec!["truck", "car"], Naming::Narrower));
+        assert_eq!(resolve("furniture"), (vec!["bench", "chair", "couch", "bed", "dining table"], Naming::Exact));
+        assert_eq!([resolve("fence"), resolve("")], [(vec![], Naming::Unlabelled), (vec![], Naming::Unlabelled)]);
 
-        let (animals, _) = resolve("animal").unwrap();
-        assert!(animals.contains(&"cat") && !animals.contains(&"person") && !animals.contains(&"mouse"), "{animals:?}");
-        // In a rarer sense, a fox is a person.
-        assert_eq!(resolve("fox"), None);
-        assert_eq!(resolve(""), None);
+        let (animals, _) = resolve("animal");
+        assert!(animals.contains(&"fox") && !animals.contains(&"person") && !animals.contains(&"mouse"), "{animals:?}");
+        assert_eq!(resolve("kangaroo"), (animals, Naming::Unlabelled));
     }
 
     #[test]

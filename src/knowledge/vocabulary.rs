@@ -5,6 +5,8 @@ use std::sync::Arc;
 
 use crate::embedding::{Embedding, dot};
 
+const WORDS_IN_BAR: usize = 10;
+
 pub struct Vocabulary {
     pub words: Vec<Arc<str>>,
     pub embeddings: Vec<Embedding>,
@@ -28,6 +30,14 @@ impl Vocabulary {
         let unusual: Vec<f32> =
             picture.values().iter().zip(&self.typical_picture).map(|(value, usual)| value - usual).collect();
         move |text| dot(&unusual, text.values())
+    }
+
+    /// The mean cosine of the words that fit a picture best. Any other text is judged by how near it comes to that.
+    pub fn bar_in(&self, picture: &Embedding) -> f32 {
+        let mut cosines: Vec<f32> = self.embeddings.iter().map(|word| word.cosine(picture)).collect();
+        let (best, ..) =
+            cosines.select_nth_unstable_by(WORDS_IN_BAR.min(self.embeddings.len() - 1), |a, b| b.total_cmp(a));
+        best.iter().sum::<f32>() / best.len().max(1) as f32
     }
 
     /// The places of a word and its inflections: "ride" and "riding" for "rides".

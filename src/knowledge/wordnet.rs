@@ -56,6 +56,15 @@ impl WordNet {
         [word.to_owned()].into_iter().chain(self.singulars.get(word).cloned()).chain(regular).collect()
     }
 
+    /// Whether it is a noun or a verb, in any regular form.
+    pub(super) fn has(&self, word: &str) -> bool {
+        let stems = ["", "ed", "d", "ing"].iter().filter_map(|ending| word.strip_suffix(ending)).map(String::from);
+        self.base_forms(word)
+            .into_iter()
+            .chain(stems)
+            .any(|form| self.nouns.line(&form).or(self.verbs.line(&form)).is_some())
+    }
+
     /// "walking" for "walk", if the word is a verb.
     pub fn participle(&self, verb: &str) -> Option<String> {
         self.verbs.line(verb)?;

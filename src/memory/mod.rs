@@ -1,6 +1,9 @@
 //! The rolling cache of what one camera saw, bounded in time and bytes. It hands out immutable windows.
 
+mod glimpse;
+mod path;
 mod track;
+mod visits;
 mod window;
 
 use std::collections::{BTreeMap, VecDeque};
@@ -8,19 +11,24 @@ use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 
-pub use track::{Track, View};
+pub use glimpse::{Glimpse, View};
+pub use path::Path;
+pub use track::Track;
 pub use window::Window;
 
 use crate::clock::Span;
 use crate::knowledge::{Concept, ConceptFilter};
-use crate::vision::{Observation, SceneChange, Snapshot, TrackId};
+use crate::picture::Rect;
+use crate::vision::{Observation, SceneChange, TILES, TrackId};
 
 /// The scene from `time` until the next shot.
 pub struct Shot {
     pub time: Timestamp,
     pub scene: SceneChange,
     pub concepts: Vec<Concept>,
-    pub snapshot: Option<Snapshot>,
+    pub whole: Glimpse,
+    /// Those of the latest survey, which may be older than the shot.
+    pub tiles: Arc<[Glimpse]>,
 }
 
 impl Shot {
@@ -28,7 +36,14 @@ impl Shot {
         size_of::<Self>()
             + size_of_val(self.scene.embedding.values())
             + size_of_val(&self.concepts[..])
-            + self.snapshot.as_ref().map_or(0, |jpeg| jpeg.len())
+            + self
+                .scene
+                .tiles
+                .iter()
+                .flatten()
+                .map(|tile| size_of::<Glimpse>() + size_of_val(tile.values()))
+                .sum::<usize>()
+            + self.whole.view.bytes()
     }
 }
 
@@ -84,19 +99,32 @@ impl Memory {
             _ => self.coverage.push_back(Span::moment(time)),
         }
 
+        let watched_since = self.coverage.back().map_or(time, |run| run.from);
         for id in &observation.rejected {
             self.item_bytes -= self.tracks.remove(id).map_or(0, |track| track.bytes());
         }
         for sighting in &observation.sightings {
             let known = self.tracks.remove(&sighting.track).inspect(|track| self.item_bytes -= track.bytes());
-            let mut track = known.unwrap_or_else(|| Arc::new(Track::begin(sighting)));
+            let mut track = known.unwrap_or_else(|| Arc::new(Track::begin(sighting, watched_since)));
             Arc::make_mut(&mut track).extend(sighting, observation, &self.filter);
             self.item_bytes += track.bytes();
             self.tracks.insert(sighting.track, track);
         }
+        for sighting in &observation.removed {
+            let track = Track::removed(sighting, observation, &self.filter);
+            self.item_bytes += track.bytes();
+            self.tracks.insert(sighting.track, Arc::new(track));
+        }
         if let Some(scene) = &observation.scene {
+            let glimpse =
+                |rect, embedding| Glimpse::new(View::of(observation, rect), embedding, self.filter.vocabulary());
+            let tiles = match &scene.tiles {
+                Some(tiles) => TILES.into_iter().zip(tiles).map(|(rect, tile)| glimpse(rect, tile)).collect(),
+                None => self.shots.back().map(|shot| shot.tiles.clone()).unwrap_or_default(),
+            };
             let concepts = self.filter.of_scene(&scene.embedding);
-            let shot = Shot { time, scene: scene.clone(), concepts, snapshot: observation.snapshot.clone() };
+            let shot =
+                Shot { time, scene: scene.clone(), concepts, whole: glimpse(Rect::WHOLE, &scene.embedding), tiles };
             self.item_bytes += shot.bytes();
             self.shots.push_back(Arc::new(shot));
         }

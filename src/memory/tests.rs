@@ -29,6 +29,7 @@ fn observation(second: u32, dogs: &[(TrackId, u32)]) -> Observation {
         confidence: 0.9,
         rect,
         first_seen: (file_time(first.into()), rect),
+        palette: Default::default(),
         portrait: Some(axis(1)),
     };
     Observation {
@@ -36,7 +37,14 @@ fn observation(second: u32, dogs: &[(TrackId, u32)]) -> Observation {
         continuous: true,
         sightings: dogs.iter().map(dog).collect(),
         rejected: Vec::new(),
-        scene: Some(SceneChange { embedding: axis(0), motion: Default::default() }),
+        removed: Vec::new(),
+        scene: Some(SceneChange {
+            embedding: axis(0),
+            motion: Default::default(),
+            tiles: None,
+            aspect: 1.0,
+            colourless: false,
+        }),
         snapshot: Some(vec![0; 1000].into()),
     }
 }

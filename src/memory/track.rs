@@ -2,119 +2,95 @@
 
 use jiff::{SignedDuration, Timestamp};
 
+use super::{Glimpse, Path, View};
 use crate::clock::Span;
-use crate::embedding::Embedding;
 use crate::knowledge::{Concept, ConceptFilter};
-use crate::picture::Rect;
-use crate::vision::{Label, Observation, Sighting, Snapshot};
+use crate::vision::{Label, Observation, Palette, Sighting};
 
-/// In units of the object's own size, as is the next. A box jitters by less than this.
-const STEP: f32 = 0.12;
-const MOVEMENT: f32 = 0.35;
-const MOST_WAYPOINTS: usize = 256;
-
-/// The object as one frame showed it.
-#[derive(Clone, Debug)]
-pub struct View {
-    pub time: Timestamp,
-    pub rect: Rect,
-    pub snapshot: Option<Snapshot>,
-}
+const MOST_PORTRAITS: usize = 5;
+/// What is found this soon after the watching begins was there before it.
+const SETTLING_IN: SignedDuration = SignedDuration::from_millis(400);
+/// It takes about this long to notice that something has gone.
+const NOTICING: SignedDuration = SignedDuration::from_secs(2);
 
 #[derive(Clone, Debug)]
 pub struct Track {
     pub label: Label,
     pub confidence: f32,
     pub stay: Span,
+    /// It was there when the watching began or resumed, so its coming was not seen.
+    pub already_there: bool,
+    pub path: Path,
+    pub palette: Palette,
     pub last: View,
-    /// Its best view, with CLIP's embedding of the crop.
-    pub portrait: Option<(View, Embedding)>,
+    /// What CLIP has seen of it, oldest first.
+    pub portraits: Vec<Glimpse>,
     pub concepts: Vec<Concept>,
-    /// Each place that it stepped to, and when. It stayed at each until the next.
-    path: Vec<(Timestamp, Rect)>,
 }
 
 impl Track {
-    pub(super) fn begin(sighting: &Sighting) -> Self {
+    pub(super) fn begin(sighting: &Sighting, watched_since: Timestamp) -> Self {
         let (time, rect) = sighting.first_seen;
         Self {
             label: sighting.label,
             confidence: sighting.confidence,
             stay: Span::moment(time),
+            already_there: time.duration_since(watched_since) < SETTLING_IN,
+            path: Path::starting(time, rect),
+            palette: Palette::default(),
             last: View { time, rect, snapshot: None },
-            portrait: None,
+            portraits: Vec::new(),
             concepts: Vec::new(),
-            path: vec![sighting.first_seen],
         }
     }
 
+    /// The whole stay of something that was noticed only by its going. Its snapshot shows the empty place.
+    pub(super) fn removed(sighting: &Sighting, observation: &Observation, filter: &ConceptFilter) -> Self {
+        let mut track = Self::begin(sighting, sighting.first_seen.0);
+        track.extend(sighting, observation, filter);
+        track.stay.to = track.stay.from.max(observation.time - NOTICING);
+        track
+    }
+
     pub(super) fn extend(&mut self, sighting: &Sighting, observation: &Observation, filter: &ConceptFilter) {
-        let (time, rect) = (observation.time, sighting.rect);
-        self.stay.to = time;
-        self.last = View { time, rect, snapshot: observation.snapshot.clone() };
-        if self.path.last().is_none_or(|(_, place)| place.distance(&rect) > STEP * place.scale()) {
-            if self.path.len() == MOST_WAYPOINTS {
-                self.path = self.path.iter().copied().step_by(2).collect();
-            }
-            self.path.push((time, rect));
-        }
+        self.stay.to = observation.time;
+        self.last = View::of(observation, sighting.rect);
+        self.path.extend(observation.time, sighting.rect);
+        self.palette = sighting.palette.clone();
 
         if let Some(embedding) = &sighting.portrait {
-            self.portrait = Some((self.last.clone(), embedding.clone()));
+            if self.portraits.len() == MOST_PORTRAITS {
+                let (smallest, _) = crate::embedding::best(self.portraits.iter().map(|old| -old.view.rect.area()));
+                self.portraits.remove(smallest);
+            }
+            self.portraits.push(Glimpse::new(self.last.clone(), embedding, filter.vocabulary()));
         }
-        if let Some((_, crop)) =
-            self.portrait.as_ref().filter(|_| sighting.portrait.is_some() || sighting.label != self.label)
-        {
-            self.concepts = filter.of_object(sighting.label, crop);
+        if let Some(best) = self.portrait().filter(|_| sighting.portrait.is_some() || sighting.label != self.label) {
+            self.concepts = filter.of_object(sighting.label, &best.embedding);
         }
         (self.label, self.confidence) = (sighting.label, sighting.confidence);
     }
 
-    /// Where it was when the span began, and each place that it went to during it.
-    fn places(&self, span: Span) -> &[(Timestamp, Rect)] {
-        let first = self.path.partition_point(|(time, _)| *time <= span.from).saturating_sub(1);
-        &self.path[first..self.path.partition_point(|(time, _)| *time <= span.to).max(first + 1)]
+    /// The largest.
+    pub fn portrait(&self) -> Option<&Glimpse> {
+        self.portraits.iter().max_by(|a, b| a.view.rect.area().total_cmp(&b.view.rect.area()))
     }
 
-    pub fn moved_during(&self, span: Span) -> bool {
-        let places = self.places(span);
-        let start = places[0].1;
-        places.iter().any(|(_, place)| place.distance(&start) > MOVEMENT * start.scale().max(place.scale()))
-    }
-
-    /// Whether it kept to one place for `length` or longer, within a span that lies inside its stay.
-    pub fn rested_during(&self, span: Span, length: SignedDuration) -> bool {
-        let starts = self.places(span).iter().map(|(time, _)| span.from.max(*time));
-        starts.map(|from| Span { from, to: from + length }).any(|rest| rest.to <= span.to && !self.moved_during(rest))
-    }
-
-    pub fn first_place(&self) -> Rect {
-        self.path[0].1
-    }
-
-    pub fn last_step(&self) -> Timestamp {
-        self.path.last().map_or(self.stay.from, |(time, _)| *time)
-    }
-
-    /// How far it went across and down the picture.
-    pub fn travel(&self, span: Span) -> [f32; 2] {
-        let places = self.places(span);
-        let (from, to) = (places[0].1.centre(), places[places.len() - 1].1.centre());
-        [to[0] - from[0], to[1] - from[1]]
-    }
-
-    /// The view that best shows it during the span.
+    /// The view that best shows it during the span, or the nearest in time if none was kept from then.
     pub fn view(&self, span: Span) -> &View {
-        let best = self.portrait.as_ref().map(|(view, _)| view);
-        best.filter(|view| span.contains(view.time)).unwrap_or(&self.last)
+        let rank = |view: &&View| {
+            let outside = view.time.duration_since(view.time.clamp(span.from, span.to)).abs();
+            (std::cmp::Reverse(outside), (view.rect.area() * 1e6) as u32)
+        };
+        self.portraits.iter().map(|portrait| &portrait.view).chain([&self.last]).max_by_key(rank).unwrap_or(&self.last)
     }
 
     pub(super) fn bytes(&self) -> usize {
-        let jpeg = |view: &View| view.snapshot.as_ref().map_or(0, |jpeg| jpeg.len());
+        let portrait = |it: &Glimpse| size_of::<Glimpse>() + size_of_val(it.embedding.values()) + it.view.bytes();
         size_of::<Self>()
-            + size_of_val(&self.path[..])
+            + self.path.bytes()
             + size_of_val(&self.concepts[..])
-            + jpeg(&self.last)
-            + self.portrait.as_ref().map_or(0, |(view, crop)| jpeg(view) + size_of_val(crop.values()))
+            + self.last.bytes()
+            + self.portraits.iter().map(portrait).sum::<usize>()
     }
 }

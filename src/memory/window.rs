@@ -37,6 +37,24 @@ impl Window {
         (due_share - self.coverage()).max(0.0)
     }
 
+    /// The picture's width over its height.
+    pub fn aspect(&self) -> f32 {
+        self.shots.last().map_or(1.0, |shot| shot.scene.aspect)
+    }
+
+    /// The shot that stood at that time, or the nearest to it.
+    pub fn shot_at(&self, time: Timestamp) -> Option<&Shot> {
+        self.shots.get(self.shots.partition_point(|shot| shot.time <= time).saturating_sub(1)).map(|shot| &**shot)
+    }
+
+    /// The gaps since the camera's first frame.
+    pub fn outages(&self) -> Vec<Span> {
+        let Some(began) = self.began.filter(|&began| began <= self.span.to) else { return Vec::new() };
+        let starts = std::iter::once(began.max(self.span.from)).chain(self.watched.iter().map(|run| run.to));
+        let ends = self.watched.iter().map(|run| run.from).chain([self.span.to]);
+        starts.zip(ends).map(|(from, to)| Span { from, to }).filter(|gap| gap.from < gap.to).collect()
+    }
+
     pub fn is_in_view(&self, track: &Track) -> bool {
         self.live_since == Some(track.stay.to)
     }

@@ -4,6 +4,7 @@ mod catalog;
 mod download;
 mod graphs;
 mod runtime;
+mod tensors;
 mod tokenizer;
 
 use std::fs::File;
@@ -15,10 +16,11 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
 
-pub use catalog::{BERT_TOKENIZER, CLIP_TOKENIZER, Download, ENCODERS, GPT2_TOKENIZER, GPT2_WEIGHTS};
+pub use catalog::{BERT_TOKENIZER, BERT_WEIGHTS, CLIP_TOKENIZER, Download, ENCODERS, GPT2_TOKENIZER, GPT2_WEIGHTS};
 pub use download::http_agent;
-pub use graphs::{BERT, CLIP_IMAGE, CLIP_TEXT, DETECTOR, GraphRecipe};
+pub use graphs::{CLIP_IMAGE, CLIP_TEXT, DETECTOR, GraphRecipe};
 pub use runtime::Runtime;
+pub use tensors::{pretrained, save_in_half_precision, tensor_from};
 pub use tokenizer::Tokenizer;
 
 const SYSTEM_DIR: &str = "/var/cache/eyewitness";

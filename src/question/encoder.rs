@@ -1,15 +1,14 @@
-//! MiniLM, which reads questions for both the reader and the network. It stands where HGA has GloVe.
+//! MiniLM as it was published, which reads questions for the network. It stands where HGA has GloVe.
 
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use ort::session::Session;
-use ort::value::Tensor;
 use serde::{Deserialize, Serialize};
+use tch::Tensor;
 
-use crate::models::{BERT, BERT_TOKENIZER, Runtime, Tokenizer};
+use super::bert::{Bert, TOKEN_WIDTH};
+use crate::models::{BERT_TOKENIZER, Runtime, Tokenizer};
 
-pub const TOKEN_WIDTH: usize = 384;
 /// MiniLM was trained on no more than this.
 const MOST_TOKENS: usize = 128;
 const BATCH: usize = 64;
@@ -26,16 +25,16 @@ impl Tokens {
 
 pub struct TextEncoder {
     tokenizer: Tokenizer,
-    session: Session,
+    bert: Bert,
 }
 
 impl TextEncoder {
     pub fn load(runtime: &Runtime) -> Result<Self> {
-        Ok(Self { tokenizer: Tokenizer::load(&runtime.store, &BERT_TOKENIZER)?, session: runtime.session(&BERT)? })
+        Ok(Self { tokenizer: Tokenizer::load(&runtime.store, &BERT_TOKENIZER)?, bert: Bert::load(runtime)? })
     }
 
     /// Only texts of equal length run together, so there is no padding to affect a result.
-    pub fn encode(&mut self, texts: &[impl AsRef<str>]) -> Result<Vec<Tokens>> {
+    pub fn encode(&self, texts: &[impl AsRef<str>]) -> Result<Vec<Tokens>> {
         let mut by_length: BTreeMap<usize, Vec<(usize, Vec<i64>)>> = BTreeMap::new();
         for (index, text) in texts.iter().enumerate() {
             let mut ids = self.tokenizer.encode(text.as_ref())?;
@@ -46,13 +45,9 @@ impl TextEncoder {
         for (length, texts) in by_length {
             for batch in texts.chunks(BATCH) {
                 let ids: Vec<i64> = batch.iter().flat_map(|(_, ids)| ids).copied().collect();
-                let outputs = self.session.run(ort::inputs![
-                    "ids" => Tensor::from_array(([batch.len(), length], ids))?,
-                    "positions" => Tensor::from_array(([length], Vec::from_iter(0..length as i64)))?,
-                ])?;
-                for ((index, _), values) in
-                    batch.iter().zip(outputs[0].try_extract_tensor()?.1.chunks(length * TOKEN_WIDTH))
-                {
+                let tokens = self.bert.forward(&Tensor::from_slice(&ids).view([-1, length as i64]));
+                let values = Vec::<f32>::try_from(tokens.view(-1))?;
+                for ((index, _), values) in batch.iter().zip(values.chunks(length * TOKEN_WIDTH)) {
                     encoded[*index] = Tokens(values.to_vec());
                 }
             }

@@ -1,160 +1,167 @@
 //! Text becomes a typed [`Query`]: what is asked, of what, where and when.
+//!
+//! A tuned text encoder tells the question's form and the role of each word. Small exact grammars then read the words
+//! of each role, and whatever they cannot read is kept, to be reported.
 
-mod classifier;
+mod amounts;
+mod bert;
 mod encoder;
+mod form;
+mod names;
 mod phrasings;
+mod sentence;
 mod span;
+mod spelling;
 mod subject;
+mod tagger;
+mod way;
 mod words;
 
-use anyhow::Result;
-use jiff::ZonedDateTime;
-use serde::Deserialize;
+use std::ops::RangeInclusive;
 
-pub use encoder::{TOKEN_WIDTH, TextEncoder, Tokens};
-pub use subject::{Grounding, Wanted};
+use anyhow::Result;
+use jiff::{Timestamp, ZonedDateTime};
+
+pub use bert::TOKEN_WIDTH;
+pub use encoder::{TextEncoder, Tokens};
+pub use form::{Activity, Form, Intent, Role, Tense};
+pub use phrasings::{Example, Phrasings};
+pub use subject::{Pick, Subject, Trait, TraitKind};
+pub use tagger::Tagger;
+pub use way::{Course, Way};
 pub use words::words;
 
 use crate::clock::Span;
-use crate::knowledge::Kinds;
+use crate::knowledge::{Kind, Kinds};
 use crate::models::Runtime;
-use classifier::Classifier;
-use phrasings::Phrasings;
+use sentence::Sentence;
+use spelling::Speller;
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Intent {
-    Presence,
-    Count,
-    /// The most at once.
-    Peak,
-    When,
-    Duration,
-    Direction,
-    /// What, who, where: the network's.
-    Open,
-    /// A yes/no question about something other than presence.
-    Condition,
-    Identity,
-    Future,
-    Unrelated,
+/// Subjects that are a negation in themselves.
+const NOBODY: [&str; 4] = ["nobody", "noone", "no one", "nothing"];
+
+/// How the two sides of a comparison must stand for the answer to be yes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Relation {
+    /// More, or later.
+    Greater,
+    /// Fewer, or earlier.
+    Less,
+    Equal,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Tense {
-    Now,
-    Past,
+/// What the words of a question can refer to.
+pub struct Setting {
+    /// All that people call the cameras, zones and lines.
+    pub names: Vec<String>,
+    pub now: ZonedDateTime,
+    /// The start of memory.
+    pub began: Timestamp,
 }
 
-/// What the subject must be doing, or have done, to count.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Activity {
-    Any,
-    Arrived,
-    Left,
-    Moving,
-    Still,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
-pub struct Form {
-    pub intent: Intent,
-    pub tense: Tense,
-    pub activity: Activity,
-}
-
+#[derive(Debug)]
 pub struct Query {
     pub form: Form,
     /// How sure the reader is of the intent.
     pub certainty: f32,
-    pub grounding: Grounding,
-    pub wanted: Wanted,
-    /// It asks about the first such thing, and not the latest.
-    pub first: bool,
-    pub span: Option<Span>,
+    /// Never empty.
+    pub subjects: Vec<Subject>,
+    /// The counts for which a yes/no question's answer is yes, before any negation.
+    pub wanted: RangeInclusive<usize>,
+    pub negated: bool,
+    /// The seconds that a stay must last to count.
+    pub stay: Option<RangeInclusive<f64>>,
+    pub courses: Vec<Course>,
+    pub relation: Option<Relation>,
+    /// What the scene may be like, or the options of a choice.
+    pub states: Vec<String>,
+    /// The options are kinds of person, animal or vehicle.
+    pub options_are_movers: bool,
+    /// Two in a comparison of one time with another.
+    pub spans: Vec<Span>,
+    /// Those of the setting's names that it uses, and the places that are none of them.
+    pub names: Vec<String>,
+    pub places: Vec<(String, Kind)>,
     /// Words about time that could not be read as a span.
     pub unread_time: Vec<String>,
-    /// Those of the given camera names that it uses.
-    pub cameras: Vec<String>,
-    /// The question without its span and cameras, as the network is given it.
+    /// Words that narrow the question in a way that cannot be checked.
+    pub unchecked: Vec<String>,
+    /// Unfamiliar words that were taken not to narrow it.
+    pub passed_over: Vec<String>,
+    /// The question without its span and names, as the network is given it.
     pub words: Vec<String>,
-    pub tokens: Tokens,
+}
+
+impl Query {
+    pub fn says(&self, phrase: &str) -> bool {
+        let phrase = Vec::from_iter(phrase.split(' '));
+        self.words.windows(phrase.len()).any(|window| window == phrase)
+    }
 }
 
 pub struct Reader {
-    encoder: TextEncoder,
-    phrasings: Phrasings,
-    classifier: Classifier,
+    tagger: Tagger,
+    speller: Speller,
     kinds: Kinds,
 }
 
 impl Reader {
     pub fn load(runtime: &Runtime, kinds: Kinds) -> Result<Self> {
-        let (mut encoder, phrasings) = (TextEncoder::load(runtime)?, Phrasings::built_in());
-        let classifier = Classifier::load(&runtime.store, &mut encoder, &phrasings)?;
-        Ok(Self { encoder, phrasings, classifier, kinds })
+        Ok(Self { tagger: Tagger::shipped(runtime)?, speller: Speller::new(), kinds })
     }
 
-    /// `names` are all that people call the cameras.
-    pub fn read(&mut self, text: &str, names: &[String], now: &ZonedDateTime) -> Result<Query> {
-        let mut words = words(text);
-        let span = span::take_span(&mut words, now);
-        // The tense already says as much.
-        words.retain(|word| !["recently", "lately", "earlier"].contains(&word.as_str()));
-        let cameras = self.take_cameras(&mut words, names);
+    pub fn read(&self, text: &str, setting: &Setting) -> Result<Query> {
+        let is_word = |word: &str| self.kinds.is_word(word) || self.tagger.knows(word);
+        let words = self.speller.corrected(words(text), &setting.names, is_word);
+        let (mut form, certainty, roles) = self.tagger.tag(&words)?;
+        let mut sentence = Sentence::new(words, roles);
 
-        let mut rest = words.clone();
-        let wanted = subject::take_wanted(&mut rest);
-        let mut tokens = self.encoder.encode(&[rest.join(" ")])?.remove(0);
-        let (form, certainty) = self.classifier.classify(&rest, &tokens, &self.phrasings);
-        if form.intent != Intent::Presence && rest != words {
-            (rest, tokens) = (words.clone(), self.encoder.encode(&[words.join(" ")])?.remove(0));
-        }
-        let explained = |word: &str| self.phrasings.explains(form, word);
+        let spans = span::take_spans(&mut sentence, setting);
+        let names = names::take_names(&mut sentence, &setting.names, &self.kinds, &self.speller);
+        let words = sentence.remaining();
+        let stay = amounts::take_stay(&mut sentence);
+        let wanted = amounts::take_bound(&mut sentence);
+        let courses = way::take_courses(&mut sentence);
+        let relation = take_relation(&mut sentence);
+        let subjects = subject::take_subjects(&mut sentence, &mut form, &self.kinds);
+
+        let negations = sentence.take(Role::Negation).len();
+        let of_nobody = subjects.iter().any(|subject| NOBODY.contains(&subject.noun.as_str()));
+        let states = sentence.take(Role::State);
+        let places = sentence.read(Role::Place, |run| Some((run.join(" "), self.kinds.resolve(&run.join(" ")))));
+        let is_mover = |state: &String| self.kinds.resolve(state).is_mover();
+        let options_are_movers = !states.is_empty() && states.iter().all(is_mover);
+        let unread_time = span::take_vague_time(&mut sentence, &mut form);
+        let mut passed_over = sentence.take_words(Role::Filler);
+        passed_over.retain(|word| !self.speller.is_familiar(word));
         Ok(Query {
-            grounding: subject::ground(&rest, &self.kinds, explained),
-            first: rest.iter().any(|word| word == "first"),
-            unread_time: rest.iter().filter(|word| span::is_about_time(word) && !explained(word)).cloned().collect(),
             form,
             certainty,
-            wanted,
-            span,
-            cameras,
+            subjects,
+            wanted: wanted.unwrap_or(1..=usize::MAX),
+            negated: of_nobody || negations > 0,
+            stay,
+            courses,
+            relation,
+            states,
+            options_are_movers,
+            spans,
+            names,
+            places,
+            unread_time,
+            unchecked: Role::ALL.iter().flat_map(|&role| sentence.take(role)).collect(),
+            passed_over,
             words,
-            tokens,
         })
     }
+}
 
-    /// Takes out each "on the porch camera", trying the longest names first.
-    fn take_cameras(&self, text: &mut Vec<String>, names: &[String]) -> Vec<String> {
-        let mut names: Vec<(&String, Vec<String>)> =
-            names.iter().map(|name| (name, words(name))).filter(|(_, name)| !name.is_empty()).collect();
-        names.sort_by_key(|(_, name)| std::cmp::Reverse(name.len()));
-        let mut found = Vec::new();
-        for (name, name_words) in names {
-            let Some(mut start) = text.windows(name_words.len()).position(|window| window == name_words) else {
-                continue;
-            };
-            let end = start + name_words.len();
-            let is = |at: Option<usize>, options: &[&str]| {
-                at.and_then(|at| text.get(at)).is_some_and(|word| options.contains(&word.as_str()))
-            };
-            let (before, after) = (is(start.checked_sub(1), &["camera", "cam"]), is(Some(end), &["camera", "cam"]));
-            start -= usize::from(before);
-            let article = is(start.checked_sub(1), &["the", "my", "our"]);
-            start -= usize::from(article);
-            let preposition =
-                is(start.checked_sub(1), &["on", "in", "at", "to", "by", "from", "near", "into", "outside"]);
-            // A camera called "dog" or "left" is not meant by "is the dog there" or "has anyone left".
-            let joined = name_words.join(" ");
-            let is_thing = self.kinds.resolve(&joined).is_some_and(|kind| self.kinds.is_everyday(&kind));
-            if before || after || preposition || (!is_thing && (article || !self.phrasings.is_literal(&joined))) {
-                text.drain(start - usize::from(preposition)..end + usize::from(after));
-                found.push(name.clone());
-            }
-        }
-        found
-    }
+fn take_relation(sentence: &mut Sentence) -> Option<Relation> {
+    let relation_of = |word: &str| match word {
+        "more" | "outnumber" | "busier" | "after" | "later" | "last" | "second" | "most" => Some(Relation::Greater),
+        "fewer" | "less" | "quieter" | "before" | "earlier" | "ahead" | "first" | "sooner" => Some(Relation::Less),
+        "as" | "same" | "equal" => Some(Relation::Equal),
+        _ => None,
+    };
+    sentence.read(Role::Relation, |run| run.iter().find_map(|word| relation_of(word))).into_iter().next()
 }

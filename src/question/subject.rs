@@ -1,118 +1,158 @@
-//! Grounds the words of a question: what it is about, where, and which of its words were not understood.
+//! What a question is about: each noun, with the words that describe it or single one out.
 
-use super::words::number;
-use crate::knowledge::{Kind, Kinds, places};
+use std::ops::Range;
 
-const PERSON_PRONOUNS: [&str; 4] = ["he", "she", "him", "her"];
-const PLACE_PREPOSITIONS: [&str; 9] = ["in", "on", "at", "by", "near", "into", "inside", "through", "across"];
-const DEFINITE: [&str; 5] = ["the", "my", "our", "this", "that"];
-/// After the subject, these begin a description of it.
-const DESCRIBES: [&str; 5] = ["with", "wearing", "carrying", "holding", "dressed"];
-const NEGATIONS: [&str; 4] = ["nobody", "no", "empty", "deserted"];
+use super::sentence::Sentence;
+use super::{Activity, Form, Intent, Role};
+use crate::knowledge::{Colour, Kind, Kinds};
 
-/// The counts for which a yes/no question's answer is yes.
-pub type Wanted = std::ops::RangeInclusive<usize>;
+const DEFINITE: [&str; 7] = ["the", "my", "our", "this", "that", "those", "these"];
+const PRONOUNS: [&str; 12] = ["he", "him", "his", "she", "her", "they", "them", "their", "it", "that", "this", "one"];
+const ATTACHES: [&str; 6] = ["with", "in", "wearing", "carrying", "holding", "pushing"];
+const MOVEMENT: [&str; 5] = ["movement", "movements", "motion", "activity", "traffic"];
 
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Grounding {
-    /// The things asked about: one, or several joined by "or".
-    pub subjects: Vec<Kind>,
-    /// A place that is named but is no camera, such as "the garden".
-    pub place: Option<String>,
-    /// Words that narrow the subject in a way that tracks do not record, such as "red".
-    pub details: Vec<String>,
-    /// Any other words that were not understood.
-    pub unknown: Vec<String>,
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Pick {
+    /// Counting from 0.
+    FromFirst(usize),
+    FromLast(usize),
+    Longest,
+    Shortest,
+    /// All of them together.
+    Total,
 }
 
-/// Takes out "more than five" and the like. With none, a question asks for one or more, or for none if it is negative.
-pub fn take_wanted(words: &mut Vec<String>) -> Wanted {
-    let text: Vec<&str> = words.iter().map(String::as_str).collect();
-    let comparison = |start: usize| {
-        let (length, count) = number(text.get(start + 2..)?).filter(|(_, count)| count.fract() == 0.0)?;
-        let count = count as usize;
-        // "More than ten seconds" is about time.
-        let unit = text.get(start + 2 + length).copied().unwrap_or_default();
-        let wanted = match text[start..start + 2] {
-            _ if ["sec", "min", "hour"].iter().any(|time| unit.starts_with(time)) => return None,
-            ["more", "than"] => count.checked_add(1)?..=usize::MAX,
-            ["at", "least"] => count..=usize::MAX,
-            ["fewer" | "less", "than"] => 0..=count.checked_sub(1)?,
-            ["at", "most"] => 0..=count,
-            _ => return None,
-        };
-        Some((start..start + 2 + length, wanted))
-    };
-    let negative = text.iter().any(|word| NEGATIONS.contains(word));
-    match (0..text.len()).find_map(comparison).filter(|_| !negative) {
-        Some((range, wanted)) => {
-            words.drain(range);
-            wanted
+#[derive(Clone, Debug, PartialEq)]
+pub enum TraitKind {
+    /// Any of these, on this item or else on the subject itself.
+    Colour(Vec<Colour>, Option<Kind>),
+    /// Something worn or carried.
+    Item(Kind),
+    Manner(String),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Trait {
+    pub kind: TraitKind,
+    /// As it was said: "dark blue", "red jacket".
+    pub words: String,
+    pub negated: bool,
+    /// In "was the last car red?", the colour is what is asked and not how the car is found.
+    pub follows_noun: bool,
+    /// In "the colour of the hat of the man with the bag", the bag only tells which man.
+    pub is_attached: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Subject {
+    /// As it was said; empty if it was only implied.
+    pub noun: String,
+    pub kind: Kind,
+    /// The asker takes it that there is one: "the man", "her".
+    pub definite: bool,
+    pub pick: Option<Pick>,
+    pub traits: Vec<Trait>,
+}
+
+/// One for each noun, or one that is implied if there is none.
+pub fn take_subjects(sentence: &mut Sentence, form: &mut Form, kinds: &Kinds) -> Vec<Subject> {
+    let runs = sentence.runs();
+    let mut subjects: Vec<(Range<usize>, Subject)> = Vec::new();
+    for (index, (_, range)) in runs.iter().enumerate().filter(|(_, (role, _))| *role == Role::Subject) {
+        let before = runs[..index].iter().rev();
+        let modifiers = before.take_while(|(role, _)| [Role::Colour, Role::Manner, Role::Ordinal].contains(role));
+        let start = modifiers.last().map_or(range.start, |(_, first)| first.start);
+        for noun in nouns(&sentence.text(range.clone()), kinds) {
+            let kind = match (noun.as_str(), subjects.last()) {
+                ("one" | "ones", Some((_, earlier))) => earlier.kind.clone(),
+                _ => kinds.resolve(&noun),
+            };
+            if form.activity == Activity::Any && MOVEMENT.contains(&noun.as_str()) {
+                form.activity = Activity::Moving;
+            }
+            let definite = PRONOUNS.contains(&noun.as_str()) || sentence.is(start.checked_sub(1), &DEFINITE);
+            subjects.push((start..range.end, Subject { noun, kind, definite, pick: None, traits: Vec::new() }));
         }
-        None if negative => 0..=0,
-        None => 1..=usize::MAX,
+        sentence.mark_read(range.clone());
     }
-}
+    if subjects.is_empty() {
+        subjects.push((0..0, implied(sentence, *form, kinds)));
+    }
 
-/// `explained` tells the words that need no grounding.
-pub fn ground(words: &[String], kinds: &Kinds, explained: impl Fn(&str) -> bool) -> Grounding {
-    let words: Vec<&str> = words.iter().map(String::as_str).collect();
-    let mut used = vec![false; words.len()];
-    let phrase_at = |start: usize, length: usize| Some(words.get(start..start + length)?.join(" "));
-
-    let after_article = |start: usize| start > 0 && DEFINITE.contains(&words[start - 1]);
-    let place_at = |start: usize| {
-        [2, 1].into_iter().find_map(|length| {
-            Some((start, length, phrase_at(start, length).filter(|phrase| places().any(|place| place == phrase))?))
-        })
-    };
-    let place =
-        (0..words.len()).filter(|&start| after_article(start)).find_map(place_at).map(|(start, length, place)| {
-            let preposition = usize::from(start > 1 && PLACE_PREPOSITIONS.contains(&words[start - 2]));
-            used[start - 1 - preposition..start + length].fill(true);
-            place
+    for (index, (role, range)) in runs.iter().enumerate() {
+        let owner = subjects.iter().rposition(|(noun, _)| noun.start <= range.start).unwrap_or(0);
+        let (noun, subject) = &mut subjects[owner];
+        let (mut said, follows_noun) = (range.clone(), range.start >= noun.end);
+        let kind = match role {
+            _ if sentence.roles[range.start].is_none() => continue,
+            Role::Ordinal => {
+                let Some(pick) = pick(&sentence.text(range.clone())) else { continue };
+                // In "when did you last see the first car", the noun's own ordinal comes later, and stands.
+                subject.pick = Some(pick);
+                sentence.mark_read(said);
+                continue;
+            }
+            Role::Colour => {
+                let Some(colours) = Colour::meant_by(&sentence.text(range.clone())) else { continue };
+                let item = runs.get(index + 1).filter(|(role, next)| *role == Role::Item && next.start == range.end);
+                said.end = item.map_or(range.end, |(_, item)| item.end);
+                TraitKind::Colour(colours, item.map(|(_, item)| item_of(sentence, item.clone(), kinds)))
+            }
+            Role::Item => TraitKind::Item(item_of(sentence, range.clone(), kinds)),
+            Role::Manner => TraitKind::Manner(sentence.text(range.clone()).join(" ")),
+            _ => continue,
+        };
+        // "Without a hat" and "not wearing a hat" deny the hat, and not the person.
+        let denial = runs[..index].iter().rev().find(|(role, _)| *role != Role::Filler).filter(|(role, denial)| {
+            *role == Role::Negation && follows_noun && denial.start >= noun.end && range.start - denial.end <= 2
         });
+        let words = sentence.text(said.clone()).join(" ");
+        let is_attached = (1..=2).any(|back| sentence.is(range.start.checked_sub(back), &ATTACHES));
+        subject.traits.push(Trait { kind, words, negated: denial.is_some(), follows_noun, is_attached });
+        denial.into_iter().map(|(_, denial)| denial.clone()).chain([said]).for_each(|read| sentence.mark_read(read));
+    }
+    subjects.into_iter().map(|(_, subject)| subject).collect()
+}
 
-    let noun_at = |start: usize, used: &[bool]| {
-        let free = |&length: &usize| used.get(start..start + length).is_some_and(|used| !used.contains(&true));
-        [2, 1].into_iter().filter(free).find_map(|length| {
-            let kind = kinds.resolve(&phrase_at(start, length)?)?;
-            // Many small words, such as "have" and "can", are nouns too.
-            (!explained(words[start]) || kinds.is_everyday(&kind)).then_some((length, kind))
-        })
-    };
-    let (mut subjects, mut extent) = (Vec::new(), None);
-    let mut at = 0;
-    while at < words.len() {
-        let Some((length, kind)) = noun_at(at, &used) else {
-            at += 1;
-            continue;
-        };
-        let joined =
-            extent.is_none_or(|(_, end)| matches!(words[end..at], ["or"] | ["or", "a" | "an" | "any" | "the"]));
-        // In "white van" and "police car", the last noun is the thing.
-        if joined && noun_at(at + length, &used).is_none() {
-            used[at..at + length].fill(true);
-            extent = Some((extent.map_or(at, |(start, _)| start), at + length));
-            subjects.push(kind);
+/// It keeps the name that it was given, since CLIP knows a briefcase from a bag.
+fn item_of(sentence: &Sentence, range: Range<usize>, kinds: &Kinds) -> Kind {
+    let said = sentence.text(range).join(" ");
+    let kind = kinds.resolve(&said);
+    if kind.is_anything() { kind } else { Kind { name: said, ..kind } }
+}
+
+/// A list loses its commas, so "cats dogs" is two nouns where "police car" is one.
+fn nouns(run: &[&str], kinds: &Kinds) -> Vec<String> {
+    let whole = run.join(" ");
+    let is_plural_mover = |word: &&str| word.ends_with('s') && kinds.resolve(word).is_mover();
+    match run {
+        [_, _, ..] if !kinds.is_noun(&whole) && run.iter().all(is_plural_mover) => {
+            run.iter().map(|word| word.to_string()).collect()
         }
-        at += length;
+        _ => vec![whole],
     }
-    if subjects.is_empty() && words.iter().any(|word| PERSON_PRONOUNS.contains(word)) {
-        subjects.extend(kinds.resolve("person"));
-    }
+}
 
-    let is_detail = |at: usize| {
-        extent.is_some_and(|(start, end)| {
-            let described =
-                words.get(end).is_some_and(|word| DESCRIBES.contains(word)) || matches!(words[end..], ["in", "a", ..]);
-            (at + 1 == start && !["not", "without", "except", "but"].contains(&words[at]))
-                || (described && at >= end && !words[end..].contains(&"or"))
-        })
-    };
-    let (details, unknown): (Vec<usize>, _) =
-        (0..words.len()).filter(|&at| !used[at] && !explained(words[at])).partition(|&at| is_detail(at));
-    let [details, unknown] =
-        [details, unknown].map(|places| places.into_iter().map(|at| words[at].to_owned()).collect());
-    Grounding { subjects, place, details, unknown }
+fn implied(sentence: &Sentence, form: Form, kinds: &Kinds) -> Subject {
+    let of_clothes = sentence.roles.contains(&Some(Role::Item));
+    let of_people = [Intent::Presence, Intent::Count, Intent::Peak, Intent::When].contains(&form.intent)
+        && ![Activity::Moving, Activity::Placed, Activity::Taken].contains(&form.activity);
+    let kind = kinds.resolve(if of_clothes || of_people { "person" } else { "anything" });
+    Subject { noun: String::new(), kind, definite: false, pick: None, traits: Vec::new() }
+}
+
+fn pick(run: &[&str]) -> Option<Pick> {
+    const RANKS: [[&str; 2]; 5] =
+        [["first", "1st"], ["second", "2nd"], ["third", "3rd"], ["fourth", "4th"], ["fifth", "5th"]];
+    let has = |options: &[&str]| run.iter().any(|word| options.contains(word));
+    let rank = RANKS.iter().position(|names| has(names)).or(has(&["earliest"]).then_some(0));
+    match () {
+        _ if has(&["last", "latest", "recent", "recently", "previous", "final"]) => {
+            Some(Pick::FromLast(rank.unwrap_or(0)))
+        }
+        _ if has(&["longest"]) => Some(Pick::Longest),
+        _ if has(&["shortest"]) => Some(Pick::Shortest),
+        _ if has(&["total", "altogether", "overall"]) => Some(Pick::Total),
+        _ => rank.map(Pick::FromFirst),
+    }
 }

@@ -10,6 +10,21 @@ const CONTRACTIONS: [(&str, &str); 8] = [
     ("'m", " am"),
     ("'d", " did"),
 ];
+/// Contractions that have lost their apostrophe, and are no other word.
+const RUN_TOGETHER: [(&str, [&str; 2]); 12] = [
+    ("whats", ["what", "is"]),
+    ("whos", ["who", "is"]),
+    ("wheres", ["where", "is"]),
+    ("theres", ["there", "is"]),
+    ("hows", ["how", "is"]),
+    ("isnt", ["is", "not"]),
+    ("arent", ["are", "not"]),
+    ("wasnt", ["was", "not"]),
+    ("werent", ["were", "not"]),
+    ("didnt", ["did", "not"]),
+    ("hasnt", ["has", "not"]),
+    ("havent", ["have", "not"]),
+];
 /// After these, `'s` is a verb. After anything else it is a possessive.
 const TAKES_IS: [&str; 12] =
     ["what", "who", "where", "when", "how", "there", "that", "it", "he", "she", "anyone", "someone"];
@@ -34,6 +49,10 @@ pub fn words(text: &str) -> Vec<String> {
 
     let mut words = Vec::new();
     for word in spaced.split_whitespace().map(|word| word.trim_matches('\'')).filter(|word| !word.is_empty()) {
+        if let Some((_, long)) = RUN_TOGETHER.iter().find(|(short, _)| *short == word) {
+            words.extend(long.map(String::from));
+            continue;
+        }
         let owner = word.strip_suffix("'s");
         words.push(owner.unwrap_or(word).replace('\'', ""));
         words.extend(owner.filter(|owner| TAKES_IS.contains(owner)).map(|_| "is".to_owned()));
@@ -54,6 +73,11 @@ pub(super) fn number(words: &[&str]) -> Option<(usize, f64)> {
         _ => (1, place(SMALL, 0)?),
     };
     Some((length, value as f64))
+}
+
+/// "10s" as "10" and "s".
+pub(super) fn split_digits(word: &str) -> (&str, &str) {
+    word.split_at(word.find(char::is_alphabetic).unwrap_or(word.len()))
 }
 
 #[cfg(test)]

@@ -2,20 +2,18 @@
 
 use std::borrow::Cow;
 use std::collections::HashMap;
-use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail, ensure};
-use safetensors::tensor::TensorView;
-use safetensors::{Dtype, SafeTensors};
+use anyhow::{Context, Result, ensure};
+use safetensors::SafeTensors;
 use serde::{Deserialize, Serialize};
-use tch::{Device, Kind, Tensor};
+use tch::{Device, Tensor};
 
 use super::Network;
 use crate::embedding::{CLIP_WIDTH, Embedding};
 use crate::knowledge::Vocabulary;
-use crate::models::{ENCODERS, write_whole};
+use crate::models::{ENCODERS, save_in_half_precision, tensor_from};
 
 const SHIPPED: &[u8] = include_bytes!("../../models/kcga-hga.safetensors");
 const FORMAT: u32 = 1;
@@ -108,33 +106,11 @@ impl Checkpoint {
             (EMBEDDINGS.into(), stack(embeddings)),
             (TYPICAL_PICTURE.into(), Tensor::from_slice(typical_picture)),
         ]);
-        let halve = |tensor: &Tensor| {
-            let mut bytes = vec![0; 2 * tensor.numel()];
-            tensor.detach().to_kind(Kind::Half).contiguous().copy_data_u8(&mut bytes, tensor.numel());
-            (Vec::from_iter(tensor.size().into_iter().map(|side| side as usize)), bytes)
-        };
-        let halved: Vec<_> = tensors.iter().map(|(name, tensor)| (name, halve(tensor))).collect();
-        let views =
-            halved.iter().map(|(name, (shape, bytes))| Ok((name, TensorView::new(Dtype::F16, shape.clone(), bytes)?)));
-
         let header =
             Header { format: FORMAT, encoders: ENCODERS.into(), settings: network.settings, words: words.clone() };
         let header = HashMap::from([(HEADER_KEY.to_owned(), serde_json::to_string(&header)?)]);
-        let bytes = safetensors::serialize(views.collect::<Result<Vec<_>>>()?, Some(header))?;
-        write_whole(path, |file| Ok(file.write_all(&bytes)?))
+        save_in_half_precision(&tensors, Some(header), path)
     }
-}
-
-/// In single precision, on the CPU.
-pub(super) fn tensor_from(file: &SafeTensors, name: &str) -> Result<Tensor> {
-    let view = file.tensor(name)?;
-    let kind = match view.dtype() {
-        Dtype::F16 => Kind::Half,
-        Dtype::F32 => Kind::Float,
-        other => bail!("{name} holds {other}, not F16 or F32"),
-    };
-    let shape: Vec<i64> = view.shape().iter().map(|&side| side as i64).collect();
-    Ok(Tensor::f_from_data_size(view.data(), &shape, kind)?.to_kind(Kind::Float))
 }
 
 /// [count, 768]

@@ -1,11 +1,9 @@
 //! A frozen GPT-2 (Radford et al. 2019), in the six-layer size of DistilGPT2.
 
-use anyhow::{Context, Result};
-use safetensors::SafeTensors;
+use anyhow::Result;
 use tch::{Kind, Tensor};
 
-use super::checkpoint::tensor_from;
-use crate::models::{GPT2_WEIGHTS, Runtime, map};
+use crate::models::{GPT2_WEIGHTS, Runtime, pretrained};
 
 pub const GPT2_WIDTH: i64 = 768;
 const HEADS: i64 = 12;
@@ -49,12 +47,10 @@ pub struct Gpt2 {
 
 impl Gpt2 {
     pub fn load(runtime: &Runtime) -> Result<Self> {
-        let path = runtime.store.file(&GPT2_WEIGHTS)?;
-        let bytes = map(&path)?;
-        let file = SafeTensors::deserialize(&bytes)
-            .with_context(|| format!("{} is damaged; `eyewitness models pull` repairs it", path.display()))?;
-        let tensor =
-            |name: &str| anyhow::Ok(tensor_from(&file, &format!("transformer.{name}"))?.to_device(runtime.device));
+        pretrained(runtime, &GPT2_WEIGHTS, |tensor| Self::from_tensors(|name| tensor(&format!("transformer.{name}"))))
+    }
+
+    fn from_tensors(tensor: impl Fn(&str) -> Result<Tensor>) -> Result<Self> {
         let affine = |name: &str| {
             anyhow::Ok(Affine { weight: tensor(&format!("{name}.weight"))?, bias: tensor(&format!("{name}.bias"))? })
         };

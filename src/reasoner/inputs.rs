@@ -8,7 +8,7 @@ use super::layers::Sequences;
 use crate::clock::Span;
 use crate::embedding::{CLIP_WIDTH, Embedding};
 use crate::knowledge::{Concept, ConceptFilter, Vocabulary};
-use crate::memory::{Limits, Memory, Shot, Track, Window};
+use crate::memory::{Glimpse, Limits, Memory, Shot, Track, Window};
 use crate::question::{TOKEN_WIDTH, Tokens};
 use crate::vision::{Label, MOTION_CELLS, Observation};
 
@@ -60,7 +60,8 @@ impl Scene {
     pub fn of(windows: &[Window], focus: &[Label]) -> Self {
         let mut objects: Vec<(&Window, &Arc<Track>)> =
             (windows.iter().flat_map(|window| window.tracks.iter().map(move |track| (window, track))))
-                .filter(|(_, track)| track.portrait.is_some() && (focus.is_empty() || focus.contains(&track.label)))
+                .filter(|(_, track)| track.portrait().is_some() && track.label != Label::THING)
+                .filter(|(_, track)| focus.is_empty() || focus.contains(&track.label))
                 .collect();
         objects.sort_by(|(_, a), (_, b)| prominence(b).total_cmp(&prominence(a)));
         objects.truncate(MOST_OBJECTS);
@@ -80,12 +81,12 @@ impl Scene {
             .map(|concept| concept.embedding.clone());
 
         let objects = objects.iter().filter_map(|(window, track)| {
-            let (view, embedding) = track.portrait.as_ref()?;
-            let moved = [f32::from(track.moved_during(window.span)), 0.0];
+            let Glimpse { view, embedding, .. } = track.portrait()?;
+            let moved = [f32::from(track.path.moved_during(window.span)), 0.0];
             Some(node(
                 embedding,
                 false,
-                [view.rect.centre(), view.rect.size(), track.travel(window.span), moved].as_flattened(),
+                [view.rect.centre(), view.rect.size(), track.path.travel(window.span), moved].as_flattened(),
             ))
         });
         let shots = shots.iter().map(|shot| node(&shot.scene.embedding, true, &shot.scene.motion));
@@ -94,7 +95,7 @@ impl Scene {
 }
 
 fn prominence(track: &Track) -> f32 {
-    let size = track.portrait.as_ref().map_or(0.0, |(view, _)| view.rect.scale());
+    let size = track.portrait().map_or(0.0, |portrait| portrait.view.rect.scale());
     size * track.confidence * if track.label.is_traffic() { 2.0 } else { 1.0 }
 }
 

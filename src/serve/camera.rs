@@ -8,7 +8,6 @@ use std::time::Duration;
 
 use anyhow::Result;
 use jiff::SignedDuration;
-use parking_lot::Mutex;
 use tokio::sync::watch;
 
 use crate::answer::Watched;
@@ -47,11 +46,7 @@ impl Watcher {
             bytes: config.memory.max_megabytes.0 as usize * 1_000_000 / config.cameras.len(),
             shelf_life: SHELF_LIFE + config.vision.frame_interval.0,
         };
-        let watched = Watched {
-            name: camera.name().into(),
-            other_names: [&camera.aliases[..], &camera.groups[..]].concat(),
-            memory: Arc::new(Mutex::new(Memory::new(limits, filter.clone()))),
-        };
+        let watched = Watched::new(camera, Memory::new(limits, filter.clone()));
         let Watched { name, memory, .. } = watched.clone();
         let feed = LiveFeed::start(camera, clock, move |up| {
             if !up {

@@ -40,7 +40,7 @@ impl Desk {
         zone: TimeZone,
         snapshots: Snapshots,
     ) -> Self {
-        let pulses = [answerer.pulses(), eyes.pulses()].concat();
+        let pulses = [&answerer.pulses()[..], &eyes.pulses()].concat();
         Self {
             elsewhere: Mutex::default(),
             answerer,
@@ -90,12 +90,13 @@ impl Desk {
 
     fn answer(&self, request: &Request) -> Reply {
         let elsewhere = self.elsewhere.lock().clone();
-        let link = |snapshot: &Snapshot| self.snapshots.link(snapshot, self.clock.now());
+        let link = |snapshot: &Snapshot| Some(self.snapshots.link(snapshot, self.clock.now()));
         let site = Site {
             cameras: &self.cameras,
             elsewhere: &elsewhere,
             now: self.clock.now().to_zoned_datetime(self.zone.clone()),
-            link: Some(&link),
+            is_live: true,
+            link: &link,
         };
         self.answerer.answer(request, &site).unwrap_or_else(|error| {
             tracing::error!("a model failed: {error:#}");

@@ -13,7 +13,7 @@ use crate::question::{TextEncoder, Tokens};
 use crate::vision::{Eyes, Observation, Recording};
 
 /// Must rise whenever vision would report something else of the same clip.
-const VISION_VERSION: u32 = 1;
+const VISION_VERSION: u32 = 2;
 const QUESTIONS_A_FILE: usize = 4096;
 
 pub fn of_clips(runtime: &Runtime, settings: &config::Vision, clips: &[&Path]) -> Result<Vec<Vec<Observation>>> {
@@ -31,7 +31,7 @@ pub fn of_clips(runtime: &Runtime, settings: &config::Vision, clips: &[&Path]) -
 }
 
 pub fn of_questions(runtime: &Runtime, questions: &[String]) -> Result<Vec<Tokens>> {
-    let mut encoder = TextEncoder::load(runtime)?;
+    let encoder = TextEncoder::load(runtime)?;
     let mut progress = Progress::new(&format!("encoding {} questions", questions.len()), questions.len() as u64);
     let mut encoded = Vec::new();
     for some in questions.chunks(QUESTIONS_A_FILE) {

@@ -2,7 +2,9 @@
 
 mod corpus;
 mod dataset;
+mod descent;
 mod features;
+mod reader;
 
 use std::path::Path;
 
@@ -10,8 +12,9 @@ use anyhow::{Context, Result};
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 use rand::seq::SliceRandom;
-use tch::nn::OptimizerConfig;
-use tch::{Tensor, nn};
+use tch::Tensor;
+
+pub use reader::train_reader;
 
 use crate::config::{self, Config, Length};
 use crate::knowledge::WordNet;
@@ -19,11 +22,11 @@ use crate::models::Runtime;
 use crate::progress::Progress;
 use crate::reasoner::{Batch, Checkpoint, Network, Reasoner, Scene, Settings};
 use corpus::{Corpus, Item};
+use descent::Descent;
 
 const ENCODER_BATCH: usize = 128;
 const DECODER_BATCH: usize = 32;
 const LEARNING_RATE: f64 = 1e-3;
-const WARM_UP: f64 = 0.1;
 /// Questions with a clip are the few, and the only ones that teach how far to trust CLIP.
 const CLIP_REPEATS: usize = 2;
 
@@ -80,7 +83,12 @@ fn train_encoder(network: &mut Network, corpus: &Corpus, epochs: usize, random: 
 
     let repeats = |item: &Item| if item.has_clip { CLIP_REPEATS } else { 1 };
     let items: Vec<&Item> = corpus.training.iter().flat_map(|item| std::iter::repeat_n(item, repeats(item))).collect();
-    let mut descent = Descent::new("training the encoder", network, epochs * items.len().div_ceil(ENCODER_BATCH))?;
+    let mut descent = Descent::new(
+        "training the encoder",
+        &network.weights,
+        LEARNING_RATE,
+        epochs * items.len().div_ceil(ENCODER_BATCH),
+    )?;
     for epoch in 1..=epochs {
         for items in batches(items.clone(), ENCODER_BATCH, |item| item.question.length(), random) {
             let logits = network.forward(&batch(&items, network), true).word_logits;
@@ -107,7 +115,7 @@ fn train_prefix(
     steps: usize,
     random: &mut StdRng,
 ) -> Result<()> {
-    let mut descent = Descent::new("training the decoder's prefix", network, steps)?;
+    let mut descent = Descent::new("training the decoder's prefix", &network.weights, LEARNING_RATE, steps)?;
     let tokens = |item: &Item| item.answer.map_or(0, |word| decoder.token_count(word));
     let with_clips = corpus.training.iter().filter(|item| item.has_clip).collect();
     for items in batches(with_clips, DECODER_BATCH, tokens, random).iter().cycle().take(steps) {
@@ -154,35 +162,4 @@ fn batch(items: &[&Item], network: &Network) -> Batch {
 fn answers(items: &[&Item], network: &Network) -> Tensor {
     Tensor::from_slice(&Vec::from_iter(items.iter().map(|item| item.answer.map_or(-1, |word| word as i64))))
         .to_device(network.device())
-}
-
-/// AdamW with KcGA's schedule: a warm-up, then a straight line to zero.
-struct Descent {
-    optimiser: nn::Optimizer,
-    progress: Progress,
-    steps: usize,
-    taken: usize,
-    losses: Vec<f64>,
-}
-
-impl Descent {
-    fn new(stage: &str, network: &Network, steps: usize) -> Result<Self> {
-        // Zeroing sets each gradient to none, and the optimiser passes over weights that get no new one.
-        let optimiser = nn::adamw(0.9, 0.98, 0.05).build(&network.weights, LEARNING_RATE)?;
-        Ok(Self { optimiser, progress: Progress::new(stage, steps as u64), steps, taken: 0, losses: Vec::new() })
-    }
-
-    fn step(&mut self, loss: &Tensor) {
-        let done = (self.taken as f64 + 0.5) / self.steps as f64;
-        self.optimiser.set_lr(LEARNING_RATE * (done / WARM_UP).min((1.0 - done) / (1.0 - WARM_UP)));
-        self.optimiser.backward_step_clip_norm(loss, 5.0);
-        self.taken += 1;
-        self.losses.push(loss.double_value(&[]));
-        self.progress.advance(1);
-    }
-
-    fn take_mean_loss(&mut self) -> f64 {
-        let losses = std::mem::take(&mut self.losses);
-        losses.iter().sum::<f64>() / losses.len() as f64
-    }
 }

@@ -30,23 +30,41 @@ impl Clip {
     }
 }
 
-/// Embeds "a photo of SUBJECT" for each subject. Results are kept on disk, so the large text tower is seldom loaded.
+pub struct TextTower {
+    tokenizer: Tokenizer,
+    session: Session,
+}
+
+impl TextTower {
+    pub fn load(runtime: &Runtime) -> Result<Self> {
+        Ok(Self { tokenizer: Tokenizer::load(&runtime.store, &CLIP_TOKENIZER)?, session: runtime.session(&CLIP_TEXT)? })
+    }
+
+    /// Embeds "a photo of SUBJECT" for each subject.
+    pub fn embed(&mut self, subjects: &[impl AsRef<str>]) -> Result<Vec<Embedding>> {
+        let mut ids = Vec::new();
+        for subject in subjects {
+            let mut tokens = self.tokenizer.encode(&prompt(subject))?;
+            tokens.resize(TEXT_LENGTH, PADDING);
+            ids.extend(tokens);
+        }
+        let outputs = self.session.run(ort::inputs![Tensor::from_array(([subjects.len(), TEXT_LENGTH], ids))?])?;
+        Ok(outputs[0].try_extract_tensor()?.1.chunks(CLIP_WIDTH).map(Embedding::normalised).collect())
+    }
+}
+
+fn prompt(subject: &impl AsRef<str>) -> String {
+    format!("a photo of {}", subject.as_ref())
+}
+
+/// Results are kept on disk, so the large text tower is seldom loaded.
 pub fn embed_subjects(runtime: &Runtime, subjects: &[impl AsRef<str>]) -> Result<Vec<Embedding>> {
-    let prompts: Vec<String> = subjects.iter().map(|subject| format!("a photo of {}", subject.as_ref())).collect();
-    runtime.store.remembered("prompts", &prompts, || {
-        let tokenizer = Tokenizer::load(&runtime.store, &CLIP_TOKENIZER)?;
-        let mut tower = runtime.session(&CLIP_TEXT)?;
-        let mut progress = Progress::new(&format!("embedding {} phrases", prompts.len()), prompts.len() as u64);
+    runtime.store.remembered("prompts", &Vec::from_iter(subjects.iter().map(prompt)), || {
+        let mut tower = TextTower::load(runtime)?;
+        let mut progress = Progress::new(&format!("embedding {} phrases", subjects.len()), subjects.len() as u64);
         let mut embeddings = Vec::new();
-        for batch in prompts.chunks(8) {
-            let mut ids = Vec::new();
-            for prompt in batch {
-                let mut tokens = tokenizer.encode(prompt)?;
-                tokens.resize(TEXT_LENGTH, PADDING);
-                ids.extend(tokens);
-            }
-            let outputs = tower.run(ort::inputs![Tensor::from_array(([batch.len(), TEXT_LENGTH], ids))?])?;
-            embeddings.extend(outputs[0].try_extract_tensor()?.1.chunks(CLIP_WIDTH).map(Embedding::normalised));
+        for batch in subjects.chunks(8) {
+            embeddings.extend(tower.embed(batch)?);
             progress.advance(batch.len() as u64);
         }
         Ok(embeddings)

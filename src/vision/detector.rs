@@ -53,7 +53,8 @@ impl Detector {
         let guesses = logits.chunks(shape[2] as usize).zip(boxes.as_chunks().0).map(|(logits, &[x, y, w, h])| {
             let mut chances = logits.to_vec();
             softmax(&mut chances);
-            let (index, score) = best(Label::all().map(|label| chances[label.logit()]));
+            let (index, score) =
+                best(Label::all().filter(|label| label.is_detectable()).map(|label| chances[label.logit()]));
             Detection { label: Label::at(index), score, rect: Rect::around([x, y], [w, h]) }
         });
         Ok(guesses.collect())

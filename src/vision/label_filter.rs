@@ -34,6 +34,12 @@ const CERTAIN: f32 = 0.9;
 const SCENERY_HEAD_START: f32 = 2.0;
 /// Below this CLIP recognises nothing, and the label that it happens to rank first is no rival.
 const WEAKEST_RIVAL: f32 = 7.0;
+/// The logit that a changed region's name must beat.
+const NAMELESS: f32 = 10.0;
+/// It counts against a name that the detector knows, and did not give.
+const MISSED: f32 = 0.8;
+/// The detector's scores must add up to this. It takes two frames, or one that is certain.
+const DETECTED: f32 = 0.85;
 
 /// What the detector and CLIP have said of one track over its whole stay.
 #[derive(Clone)]
@@ -63,16 +69,30 @@ impl Default for Opinions {
 
 impl Opinions {
     pub fn vote(&mut self, label: Label, score: f32) {
-        self.votes[label.index()] += score;
-        self.detections += 1.0;
+        if label != Label::THING {
+            self.votes[label.index()] += score;
+            self.detections += 1.0;
+        }
     }
 
     pub fn has_voted_for(&self, label: Label) -> bool {
-        self.votes[label.index()] > 0.0 && self.votes[label.index()] >= 0.25 * best(self.votes).1
+        self.votes.get(label.index()).is_some_and(|&votes| votes > 0.0 && votes >= 0.25 * best(self.votes).1)
+    }
+
+    pub fn has_votes(&self) -> bool {
+        self.detections > 0.0
+    }
+
+    /// Whether the detector has seen it, and not only the background's changes.
+    pub fn is_detected(&self) -> bool {
+        self.votes.iter().sum::<f32>() >= DETECTED
     }
 
     /// The label and how sure it is, or `None` if the track is scenery.
     pub fn verdict(&self) -> Option<(Label, f32)> {
+        if !self.is_detected() {
+            return Some(self.verdict_of_clip());
+        }
         let share = |index: usize| self.votes[index] / self.detections;
         let detected = self.votes.iter().sum::<f32>() / self.detections;
         if self.cosines.is_empty() {
@@ -97,6 +117,22 @@ impl Opinions {
         softmax(&mut chances);
         let (index, chance) = best(chances);
         (index < Label::COUNT).then(|| (Label::at(index), (chance * detected).sqrt()))
+    }
+
+    /// With no detector to agree, a name needs a plain likeness. A thing without one can still be asked about.
+    fn verdict_of_clip(&self) -> (Label, f32) {
+        let mut chances: Vec<f32> =
+            self.cosines.iter().map(|cosines| LOGIT_SCALE * cosines / self.crop_weight).collect();
+        chances.push(NAMELESS);
+        softmax(&mut chances);
+        match best(chances) {
+            (index, chance)
+                if index < Label::COUNT && chance > 0.5 && (self.moved || !Label::at(index).is_traffic()) =>
+            {
+                (Label::at(index), chance.sqrt() * if Label::at(index).is_detectable() { MISSED } else { 1.0 })
+            }
+            _ => (Label::THING, 1.0),
+        }
     }
 }
 

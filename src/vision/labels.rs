@@ -1,4 +1,4 @@
-//! What the detector can name.
+//! What a track can be called.
 
 use serde::{Deserialize, Serialize};
 
@@ -20,11 +20,19 @@ const CATEGORIES: [(usize, &str); 80] = [
     (90, "toothbrush"),
 ];
 
+/// What CLIP can add to them: what visits gardens, and what is left about homes and workshops.
+const WILDLIFE: [&str; 8] = ["fox", "deer", "squirrel", "rabbit", "raccoon", "badger", "hedgehog", "rat"];
+const GOODS: [&str; 8] =
+    ["parcel", "ladder", "wheelie bin", "pram", "shopping trolley", "wheelbarrow", "pallet", "forklift"];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Label(u8);
 
 impl Label {
-    pub const COUNT: usize = CATEGORIES.len();
+    pub const COUNT: usize = CATEGORIES.len() + WILDLIFE.len() + GOODS.len();
+    pub const PERSON: Label = Label(0);
+    /// A changed region that has no name. It is not among [`Self::all`].
+    pub const THING: Label = Label(Self::COUNT as u8);
 
     pub fn all() -> impl Iterator<Item = Label> {
         (0..Self::COUNT).map(Self::at)
@@ -35,7 +43,8 @@ impl Label {
     }
 
     pub fn name(self) -> &'static str {
-        CATEGORIES[self.index()].1
+        let mut names = CATEGORIES.iter().map(|(_, name)| name).chain(&WILDLIFE).chain(&GOODS);
+        names.nth(self.index()).copied().unwrap_or("object")
     }
 
     pub fn index(self) -> usize {
@@ -44,7 +53,18 @@ impl Label {
 
     /// Whether this is one of the things that come and go before a fixed camera.
     pub fn is_traffic(self) -> bool {
-        matches!(self.name(), "person" | "bicycle" | "car" | "motorcycle" | "bus" | "truck" | "bird" | "cat" | "dog")
+        self.is_vehicle()
+            || matches!(self.name(), "person" | "bird" | "cat" | "dog" | "horse" | "sheep" | "cow" | "bear")
+            || WILDLIFE.contains(&self.name())
+    }
+
+    pub fn is_vehicle(self) -> bool {
+        matches!(self.name(), "bicycle" | "car" | "motorcycle" | "bus" | "truck")
+    }
+
+    /// Whether the detector knows it, and not only CLIP.
+    pub fn is_detectable(self) -> bool {
+        self.index() < CATEGORIES.len()
     }
 
     pub(super) fn at(index: usize) -> Label {

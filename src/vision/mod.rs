@@ -1,12 +1,16 @@
 //! Frames become observations: a motion gate, a detector, a tracker and a CLIP filter.
 
 mod analyser;
+mod background;
 mod clip;
 mod detector;
 mod label_filter;
 mod labels;
 mod motion;
 mod observation;
+mod palette;
+mod phrases;
+mod portraitist;
 mod recording;
 mod tracker;
 
@@ -19,7 +23,9 @@ pub use clip::{Clip, embed_subjects};
 pub use detector::{Detection, Detector};
 pub use labels::Label;
 pub use motion::MOTION_CELLS;
-pub use observation::{Observation, SceneChange, Sighting, Snapshot, TrackId};
+pub use observation::{Observation, SceneChange, Sighting, Snapshot, TILES, TrackId};
+pub use palette::{Band, Palette};
+pub use phrases::Phrases;
 pub use recording::Recording;
 
 use crate::models::Runtime;

@@ -4,13 +4,13 @@ use fast_image_resize::FilterType;
 
 use crate::picture::{Picture, Rect};
 
-const WIDTH: usize = 128;
-const HEIGHT: usize = 96;
+pub const WIDTH: usize = 128;
+pub const HEIGHT: usize = 96;
 const GRID: usize = 4;
 pub const MOTION_CELLS: usize = GRID * GRID;
 
 /// Of 255. Sensor and codec noise stays below this once it is averaged into a thumbnail.
-const NOISE: f32 = 14.0;
+pub const NOISE: f32 = 14.0;
 /// About a distant person's step.
 const FEWEST_CHANGED_PIXELS: usize = 4;
 
@@ -20,6 +20,19 @@ pub struct Thumbnail(Picture);
 impl Thumbnail {
     pub fn of(picture: &Picture) -> Self {
         Self(picture.resized(Rect::WHOLE, [WIDTH as u32, HEIGHT as u32], FilterType::Box))
+    }
+
+    pub fn pixels(&self) -> &[[u8; 3]] {
+        self.0.rgb().as_chunks().0
+    }
+
+    /// As an infrared picture is, though it may have an even tint, and a coloured caption.
+    pub fn is_colourless(&self) -> bool {
+        let tint = |&[red, green, blue]: &[u8; 3]| [red, blue].map(|channel| f32::from(channel) - f32::from(green));
+        let count = self.pixels().len() as f32;
+        let mean = [0, 1].map(|axis| self.pixels().iter().map(|pixel| tint(pixel)[axis]).sum::<f32>() / count);
+        let is_coloured = |pixel: &&[u8; 3]| (0..2).any(|axis| (tint(pixel)[axis] - mean[axis]).abs() > 5.0);
+        (self.pixels().iter().filter(is_coloured).count() as f32) < 0.005 * count
     }
 
     pub fn change_from(&self, earlier: &Thumbnail) -> Change {

@@ -5,11 +5,19 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Label, MOTION_CELLS};
+use super::{Label, MOTION_CELLS, Palette};
 use crate::embedding::Embedding;
 use crate::picture::Rect;
 
 pub type TrackId = u64;
+
+/// Overlapping parts of the picture, in which CLIP finds things too small to show in the whole.
+pub const TILES: [Rect; 6] =
+    [tile(0.0, 0.0), tile(0.3, 0.0), tile(0.6, 0.0), tile(0.0, 0.4), tile(0.3, 0.4), tile(0.6, 0.4)];
+
+const fn tile(left: f32, top: f32) -> Rect {
+    Rect { left, top, right: left + 0.4, bottom: top + 0.6 }
+}
 
 /// A frame as JPEG.
 pub type Snapshot = Arc<[u8]>;
@@ -23,6 +31,8 @@ pub struct Observation {
     pub sightings: Vec<Sighting>,
     /// Tracks, perhaps reported before, that CLIP finds to be no object at all.
     pub rejected: Vec<TrackId>,
+    /// Things that had always been there, noticed only because they have just gone.
+    pub removed: Vec<Sighting>,
     pub scene: Option<SceneChange>,
     #[serde(skip)]
     pub snapshot: Option<Snapshot>,
@@ -36,7 +46,8 @@ pub struct Sighting {
     pub rect: Rect,
     /// Earlier than the first report, since a track is reported only once it is confirmed.
     pub first_seen: (Timestamp, Rect),
-    /// CLIP's embedding of the object, when this frame is the best view of it so far.
+    pub palette: Palette,
+    /// CLIP's embedding of the object, if it was shown this frame.
     pub portrait: Option<Embedding>,
 }
 
@@ -45,4 +56,9 @@ pub struct SceneChange {
     pub embedding: Embedding,
     /// How much of each part of the picture has changed since the last shot.
     pub motion: [f32; MOTION_CELLS],
+    /// The embedding of each of [`TILES`], or of none if the old ones no longer hold. `None` if they still do.
+    pub tiles: Option<Vec<Embedding>>,
+    /// Width over height.
+    pub aspect: f32,
+    pub colourless: bool,
 }

@@ -8,8 +8,9 @@ use jiff::Timestamp;
 use pathfinding::kuhn_munkres::kuhn_munkres_min;
 use pathfinding::matrix::Matrix;
 
+use super::background::Region;
 use super::label_filter::Opinions;
-use super::{Detection, TrackId};
+use super::{Detection, Label, Palette, TrackId};
 use crate::clock::seconds_between;
 use crate::picture::{Picture, Rect};
 
@@ -25,6 +26,11 @@ const SETTLING_SECONDS: f64 = 2.0;
 /// A detection above this score earns a track credit, and one below spends it.
 const BREAK_EVEN_SCORE: f32 = 0.75;
 const STARTING_CREDIT: f32 = 1.0;
+/// A changed region counts as a detection that neither earns credit nor spends it.
+const REGION_SCORE: f32 = BREAK_EVEN_SCORE;
+/// Its box is rougher than the detector's, so it is allowed a worse match.
+const REGION_COST: f32 = 1.4;
+const MOST_STRAYS: usize = 8;
 
 /// The colours in a box, on a coarse grid.
 struct Look(Picture);
@@ -48,12 +54,22 @@ impl Look {
     }
 }
 
+/// What CLIP has seen of a target.
+#[derive(Clone, Copy)]
+pub struct Portrayed {
+    pub count: u32,
+    /// The area of the largest crop, and then the latest.
+    pub largest: f32,
+    pub time: Timestamp,
+    pub rect: Rect,
+}
+
 pub struct Target {
     pub id: TrackId,
     pub first_seen: (Timestamp, Rect),
     pub opinions: Opinions,
-    /// The area of the largest crop that CLIP has seen.
-    pub portrayed_area: f32,
+    pub palette: Palette,
+    pub portrayed: Option<Portrayed>,
     rect: Rect,
     look: Look,
     /// Picture widths and heights a second; unknown until the second detection.
@@ -75,11 +91,23 @@ impl Target {
         let missed = seconds_between(self.seen, now);
         let predicted = self.predicted(now);
         let in_view = missed == 0.0 || (missed <= COAST_SECONDS && !predicted.touches_border());
-        (self.is_confirmed() && self.credit > 0.0 && in_view).then_some(predicted)
+        // Leaves and reflections change too, but they neither travel nor come to rest.
+        let is_object = !self.is_stray() || self.opinions.moved || self.is_at_rest();
+        (self.is_confirmed() && self.credit > 0.0 && in_view && is_object).then_some(predicted)
     }
 
     pub fn was_detected_at(&self, time: Timestamp) -> bool {
         self.detected == time
+    }
+
+    pub fn note_portrait(&mut self, time: Timestamp, rect: Rect) {
+        let (count, largest) = self.portrayed.map_or((0, 0.0), |last| (last.count, last.largest));
+        self.portrayed = Some(Portrayed { count: count + 1, largest: largest.max(rect.area()), time, rect });
+    }
+
+    /// Known only as a changed region.
+    fn is_stray(&self) -> bool {
+        !self.opinions.is_detected()
     }
 
     fn is_confirmed(&self) -> bool {
@@ -114,12 +142,16 @@ impl Target {
         let growth = (detection.rect.scale() / self.rect.scale()).ln().abs();
         // An object that is half out of the picture changes size as it moves.
         let growth_weight = if self.rect.touches_border() || detection.rect.touches_border() { 0.25 } else { 0.6 };
-        let relabelled = if self.opinions.has_voted_for(detection.label) { 0.0 } else { 0.3 };
+        let relabelled = match self.opinions.has_voted_for(detection.label) {
+            true => 0.0,
+            false if self.is_stray() && detection.label == Label::THING => 0.0,
+            false => 0.3,
+        };
         let doubt = 0.3 * (1.0 - detection.score) + if self.is_confirmed() { 0.0 } else { 0.1 };
         0.8 * distance + growth_weight * growth + 1.2 * self.look.difference(look) + relabelled + doubt
     }
 
-    fn follow(&mut self, detection: &Detection, look: Look, now: Timestamp) {
+    fn follow(&mut self, detection: &Detection, look: Look, picture: &Picture, now: Timestamp) {
         let elapsed = (seconds_between(self.seen, now) as f32).max(1e-3);
         let (from, to) = (self.rect.centre(), detection.rect.centre());
         let measured = [0, 1].map(|axis| (to[axis] - from[axis]) / elapsed);
@@ -131,6 +163,7 @@ impl Target {
         self.opinions.moved |=
             self.first_seen.1.distance(&detection.rect) > 0.7 * self.rect.scale().max(detection.rect.scale());
         self.opinions.vote(detection.label, detection.score);
+        self.palette.add(picture, detection.rect);
         self.total_score += detection.score;
         self.earn(10.0 * (detection.score - BREAK_EVEN_SCORE).max(-0.1), now);
         (self.rect, self.look, self.detected, self.seen) = (detection.rect, look, now, now);
@@ -175,8 +208,10 @@ impl Tracker {
         let owners = self.assign(detections, &looks, &unmoved, now);
         for ((detection, look), owner) in detections.iter().zip(looks).zip(owners) {
             match owner {
-                Some(index) => self.targets[index].follow(detection, look, now),
-                None if detection.score >= STARTING_SCORE => self.start(detection, look, now, previous.is_none()),
+                Some(index) => self.targets[index].follow(detection, look, picture, now),
+                None if detection.score >= STARTING_SCORE => {
+                    self.start(detection, look, picture, now, previous.is_none())
+                }
                 None => {}
             }
         }
@@ -188,10 +223,64 @@ impl Tracker {
                 && !found.iter().any(|rect| rect.iou(&target.rect) > 0.5)
                 && target.is_unmoved(picture)
             {
-                target.earn(-1.0, now);
+                target.earn(if target.is_stray() { 0.0 } else { -1.0 }, now);
                 target.seen = now;
             }
         }
+    }
+
+    /// The boxes of all that the detector accounts for.
+    pub fn explained(&self, now: Timestamp) -> Vec<Rect> {
+        self.targets
+            .iter()
+            .filter(|target| target.seen == now && !target.is_stray())
+            .map(|target| target.rect)
+            .collect()
+    }
+
+    /// A region carries on a target that the detector has lost, or is a thing of its own. Returns the places from
+    /// which something has gone that no target accounts for.
+    pub fn add_regions(&mut self, regions: &[Region], picture: &Picture, now: Timestamp) -> Vec<Rect> {
+        let mut vanished = Vec::new();
+        for &region in regions {
+            let (rect, moving) = match region {
+                Region::Appeared { rect, moving } => (rect, moving),
+                Region::Vanished(rect) => {
+                    let was_there = |target: &Target| {
+                        [target.first_seen.1, target.rect]
+                            .iter()
+                            .any(|place| place.shared_area(&rect) > 0.3 * rect.area())
+                    };
+                    vanished.extend(Some(rect).filter(|_| !self.targets.iter().any(was_there)));
+                    continue;
+                }
+            };
+            let (detection, look) =
+                (Detection { label: Label::THING, score: REGION_SCORE, rect }, Look::of(picture, rect));
+            let has_room = self.targets.iter().filter(|target| target.is_stray()).count() < MOST_STRAYS;
+            let is_free = |target: &&mut Target| match target.is_stray() {
+                true => target.detected != now,
+                false => {
+                    moving
+                        && target.is_confirmed()
+                        && (1e-6..=COAST_SECONDS).contains(&seconds_between(target.seen, now))
+                }
+            };
+            let costs =
+                self.targets.iter_mut().filter(is_free).map(|target| (target.cost(&detection, &look, now), target));
+            match costs.filter(|(cost, _)| *cost < REGION_COST).min_by(|a, b| a.0.total_cmp(&b.0)) {
+                Some((_, target)) if target.seen == now => target.total_score += REGION_SCORE,
+                Some((_, target)) => target.follow(&detection, look, picture, now),
+                None if has_room => self.start(&detection, look, picture, now, false),
+                None => {}
+            }
+        }
+        vanished
+    }
+
+    pub fn next_id(&mut self) -> TrackId {
+        self.started += 1;
+        self.started
     }
 
     /// Nothing has moved since the last update, so whatever was in view still is.
@@ -206,6 +295,7 @@ impl Tracker {
     pub fn is_unsettled(&self) -> bool {
         let just_missed = |target: &Target, now| (1e-6..=COAST_SECONDS).contains(&seconds_between(target.seen, now));
         (self.targets.iter())
+            .filter(|target| target.opinions.has_votes())
             .any(|target| !target.is_confirmed() || self.updated.is_some_and(|now| just_missed(target, now)))
     }
 
@@ -219,6 +309,12 @@ impl Tracker {
             let cost = match self.targets.get(column) {
                 // What is plainly where it was cannot be the passer-by beside it.
                 Some(target) if unmoved[column] && target.rect.iou(&detections[row].rect) < 0.4 => 2.0,
+                // Nor does a patch of changed ground become the person who walks over it.
+                Some(target)
+                    if target.is_stray() && target.is_at_rest() && target.rect.iou(&detections[row].rect) < 0.4 =>
+                {
+                    2.0
+                }
                 Some(target) => target.cost(&detections[row], &looks[row], now),
                 None => 1.0,
             };
@@ -227,15 +323,16 @@ impl Tracker {
         kuhn_munkres_min(&costs).1.into_iter().map(|column| (column < self.targets.len()).then_some(column)).collect()
     }
 
-    fn start(&mut self, detection: &Detection, look: Look, now: Timestamp, first_frame: bool) {
-        let mut opinions = Opinions::default();
+    fn start(&mut self, detection: &Detection, look: Look, picture: &Picture, now: Timestamp, first_frame: bool) {
+        let (id, mut opinions, mut palette) = (self.next_id(), Opinions::default(), Palette::default());
         opinions.vote(detection.label, detection.score);
-        self.started += 1;
+        palette.add(picture, detection.rect);
         self.targets.push(Target {
-            id: self.started,
+            id,
             first_seen: (now, detection.rect),
             opinions,
-            portrayed_area: 0.0,
+            palette,
+            portrayed: None,
             rect: detection.rect,
             look,
             velocity: None,

@@ -72,7 +72,7 @@ fn a_question_scores_the_same_alone_as_in_a_padded_batch() {
     let config = Config { device: DeviceChoice::Cpu, ..Config::default() };
     let (runtime, network) =
         (Runtime::new(&config).unwrap(), Checkpoint::open(None).unwrap().network(Device::Cpu).unwrap());
-    let mut encoder = TextEncoder::load(&runtime).unwrap();
+    let encoder = TextEncoder::load(&runtime).unwrap();
     let [short, long] = ["who is it", "what is the tall man by the window about to throw"]
         .map(|text| Asked::new(&words(text), encoder.encode(&[text]).unwrap().remove(0), &network.vocabulary));
 

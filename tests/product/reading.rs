@@ -1,94 +1,137 @@
 //! The question reader, on wording that is not among its phrasings.
 
 use eyewitness::config::Config;
-use eyewitness::knowledge::{Kinds, WordNet};
+use eyewitness::knowledge::{Colour, Kinds, WordNet};
 use eyewitness::models::Runtime;
-use eyewitness::question::{Activity, Intent, Query, Reader, Tense};
+use eyewitness::question::{Activity, Course, Intent, Pick, Query, Reader, Setting, Tense, TraitKind, Way, words};
 
-fn reader() -> impl FnMut(&str) -> Query {
+use crate::support::in_checkout;
+
+fn reader(names: &[&str]) -> impl Fn(&str) -> Query + use<> {
     let config = Config::default();
     let kinds = Kinds::new(WordNet::open(&config.knowledge.wordnet_dir).unwrap());
-    let mut reader = Reader::load(&Runtime::new(&config).unwrap(), kinds).unwrap();
-    let cameras = ["front-door", "front", "dog", "left"].map(String::from);
-    move |text| reader.read(text, &cameras, &"2026-06-01T12:00:00+00:00[UTC]".parse().unwrap()).unwrap()
+    let reader = Reader::load(&Runtime::new(&config).unwrap(), kinds).unwrap();
+    let setting = Setting {
+        names: names.iter().map(|name| name.to_string()).collect(),
+        now: "2026-06-01T20:00:00+00:00[UTC]".parse().unwrap(),
+        began: "2026-05-01T00:00:00Z".parse().unwrap(),
+    };
+    move |text| reader.read(text, &setting).unwrap()
+}
+
+/// Whether each labelled field was read right. A mended typing mistake may differ from its label by two letters.
+fn marks(query: &Query, [intent, tense, activity, subject, colour, place, time]: [&str; 7]) -> [bool; 7] {
+    let has = |phrase: &str, label: &str| {
+        let label = words(label).pop().unwrap_or_default();
+        phrase.split(' ').any(|word| strsim::osa_distance(word, &label) <= 2.min(label.len() / 3))
+    };
+    let traits = || query.subjects.iter().flat_map(|subject| &subject.traits);
+    let mut colours = traits().filter(|said| matches!(said.kind, TraitKind::Colour(..))).map(|said| &said.words);
+    let has_span = query.spans.iter().any(|span| span.from < "2026-06-01T20:00:00Z".parse().unwrap());
+    [
+        Intent::named(intent) == Some(query.form.intent),
+        // A span settles the tense.
+        tense == "*" || Tense::named(tense) == Some(if has_span { Tense::Past } else { query.form.tense }),
+        activity == "*" || activity.split('|').any(|name| Activity::named(name) == Some(query.form.activity)),
+        subject == "*" || query.subjects.iter().any(|read| has(&read.noun, subject)),
+        colour == "*" || if colour == "-" { colours.next().is_none() } else { colours.any(|read| has(read, colour)) },
+        place == "*"
+            || if place == "-" {
+                query.places.is_empty()
+            } else {
+                query.places.iter().any(|(read, _)| has(read, place))
+            },
+        time == "*" || (time == "yes") == (has_span || !query.unread_time.is_empty()),
+    ]
+}
+
+/// The share of a file's questions with the intent right, and with every field right.
+fn accuracy(file: &str, show_misses: bool) -> [f64; 2] {
+    let (read, table) = (reader(&[]), std::fs::read_to_string(in_checkout(file)).unwrap());
+    let (mut right, mut whole, mut rows) = ([0.0; 7], 0.0, 0.0);
+    for line in table.lines().skip(1) {
+        let (question, labels) = line.split_once('\t').unwrap();
+        let query = read(question);
+        let marks = marks(&query, Vec::from_iter(labels.split('\t')).try_into().unwrap());
+        right.iter_mut().zip(marks).for_each(|(sum, mark)| *sum += f64::from(mark));
+        (whole, rows) = (whole + f64::from(!marks.contains(&false)), rows + 1.0);
+        if show_misses && (marks.contains(&false) || !query.unchecked.is_empty() || !query.unread_time.is_empty()) {
+            let nouns = Vec::from_iter(query.subjects.iter().map(|subject| &subject.noun));
+            let places = Vec::from_iter(query.places.iter().map(|place| &place.0));
+            let (form, unread) = (query.form, [query.unchecked, query.unread_time].concat());
+            println!(
+                "{line}\n    {:?} {:?} {:?} {nouns:?} {places:?} {unread:?}",
+                form.intent, form.tense, form.activity
+            );
+        }
+    }
+    println!("{file}: {:.3?} by field, {:.3} whole", right.map(|sum| sum / rows), whole / rows);
+    [right[0] / rows, whole / rows]
 }
 
 #[test]
-fn the_intent_is_read() {
-    let mut read = reader();
-    let cases = [
-        (
-            Intent::Presence,
-            "anybody about|is there a zebra in shot?|did the postman come|Have you noticed any sheep|is teh cat there|any trucks today?|has a bus gone past since noon|got any foxes out there|could you check for bicycles|did my neighbour drive off|were any horses about|is a tractor waiting",
-        ),
-        (
-            Intent::Count,
-            "how many cows do we have in view|people count please|HOW MANY BOATS WENT BY|number of bicycles today|how mnay cars are there|how many birds showed up|give me a count of the buses|how many of the trucks are still parked",
-        ),
-        (Intent::Peak, "what's the most people you've seen together|highest number of cars at one time"),
-        (
-            Intent::When,
-            "when did you last spot a cat|what time did the truck leave|how long ago was somebody here|last time a dog came by|when exactly did she get here",
-        ),
-        (
-            Intent::Duration,
-            "how long has that lorry been here|how long did the dog hang about|how long has my bike been sitting there|for how long was the gardener around",
-        ),
-        (Intent::Direction, "which way did the bus head|what direction is she running"),
-        (
-            Intent::Open,
-            "what's the boy throwing|who is cooking|what is on the shelf|where is the cat sleeping|what colour are the curtains|what sport is being played|what are the kids up to|which animal is on the lawn|who walked by|what did the courier leave",
-        ),
-        (Intent::Condition, "is it hailing|is the shed door shut|is the grass wet"),
-        (Intent::Identity, "what's the driver's name|tell me that car's licence plate"),
-        (Intent::Future, "will the cat come home|when will my parcel arrive"),
-        (Intent::Unrelated, "who composed the magic flute|turn the kettle on|what is 9 times 9"),
-    ];
-    let questions =
-        cases.iter().flat_map(|(intent, questions)| questions.split('|').map(move |question| (*intent, question)));
-    let misread: Vec<_> = questions
-        .map(|(intent, question)| (intent, read(question).form.intent, question))
-        .filter(|(meant, read, _)| meant != read)
-        .collect();
-    assert!(misread.len() <= 2, "{misread:#?}");
+fn phrasings_that_were_tuned_on_are_read() {
+    let [intent, whole] = accuracy("tests/accuracy/phrasings-tuning.tsv", true);
+    assert!(intent > 0.96 && whole > 0.88);
 }
 
 #[test]
-fn tense_activity_and_bounds_are_read() {
-    let mut read = reader();
-    for (question, tense, activity, wanted) in [
-        ("is a bus there", Tense::Now, Activity::Any, 1..=usize::MAX),
-        ("was a bus there", Tense::Past, Activity::Any, 1..=usize::MAX),
-        ("has a bus arrived", Tense::Past, Activity::Arrived, 1..=usize::MAX),
-        ("did the bus leave", Tense::Past, Activity::Left, 1..=usize::MAX),
-        ("is nobody around", Tense::Now, Activity::Any, 0..=0),
-        ("are there fewer than 3 buses", Tense::Now, Activity::Any, 0..=2),
-        ("did more than twenty one buses pass", Tense::Past, Activity::Moving, 22..=usize::MAX),
+fn phrasings_that_were_kept_apart_are_read() {
+    let [intent, whole] = accuracy("tests/accuracy/phrasings-held-out.tsv", false);
+    assert!(intent > 0.93 && whole > 0.8);
+}
+
+#[test]
+fn bounds_stays_and_negations_are_read() {
+    let read = reader(&[]);
+    for (question, tense, activity, wanted, negated) in [
+        ("is a bus there", Tense::Now, Activity::Any, 1..=usize::MAX, false),
+        ("Isn't the bus there?", Tense::Now, Activity::Any, 1..=usize::MAX, false),
+        ("has a bus arived", Tense::Past, Activity::Arrived, 1..=usize::MAX, false),
+        ("is nobody around", Tense::Now, Activity::Any, 1..=usize::MAX, true),
+        ("are there fewer than 3 buses", Tense::Now, Activity::Any, 0..=2, false),
+        ("did more than twenty one buses pass", Tense::Past, Activity::Moving, 22..=usize::MAX, false),
     ] {
         let query = read(question);
-        assert_eq!((query.form.tense, query.form.activity, query.wanted), (tense, activity, wanted), "{question}");
-        assert!(query.grounding.unknown.is_empty(), "{question}");
+        let found = (query.form.tense, query.form.activity, query.wanted, query.negated);
+        assert_eq!(found, (tense, activity, wanted, negated), "{question}");
     }
+    assert_eq!(read("did a van wait for over 2 minutes").stay, Some(120.0..=f64::INFINITY));
+    assert_eq!(read("how many bikes went from left to right").courses, [Course::Toward(Way::Right)]);
+}
+
+#[test]
+fn each_noun_keeps_its_own_description() {
+    let read = reader(&[]);
+    let [van, man] = &read("did the second silver van come before the man without a hat").subjects[..] else {
+        panic!()
+    };
+    assert_eq!((&*van.kind.name, van.pick), ("van", Some(Pick::FromFirst(1))));
+    assert_eq!(van.traits[0].kind, TraitKind::Colour(vec![Colour::White, Colour::Grey], None));
+    assert_eq!((&*man.traits[0].words, man.traits[0].negated, man.pick), ("hat", true, None));
 }
 
 #[test]
 fn no_word_is_dropped_in_silence() {
-    let mut read = reader();
-    let white = read("Is a white van in the garden?").grounding;
-    assert_eq!(
-        (&*white.subjects[0].name, white.details, white.place),
-        ("van", vec!["white".into()], Some("garden".into()))
-    );
-    assert_eq!(read("Is there a cat or a dog?").grounding.subjects.len(), 2);
-    assert_eq!(read("Is someone behind the skip?").grounding.unknown, ["behind", "skip"]);
-    assert_eq!(read("Isn't the car here?").grounding.unknown, ["not"]);
-    assert_eq!(read("Was anyone here on Tuesday at 4pm?").unread_time, ["tuesday", "4pm"]);
+    let read = reader(&[]);
+    assert_eq!(read("Is someone behind the silo?").places[0].0, "silo");
+    assert_eq!(read("Did a car come twice?").unchecked, ["twice"]);
+    assert_eq!(read("Did a car go north?").unchecked, ["north"]);
+    assert_eq!(read("Was anyone here while I was away?").unread_time, ["while i was away"]);
+    assert_eq!(read("Did anyone saunter past?").passed_over, ["saunter"]);
 }
 
 #[test]
 fn cameras_are_found_by_name_but_not_in_ordinary_words() {
-    let mut read = reader();
-    assert_eq!(read("Anyone at the Front Door?").cameras, ["front-door"]);
-    assert_eq!(read("Any cats on the dog cam?").cameras, ["dog"]);
-    assert!(read("Has the dog left?").cameras.is_empty());
+    let read = reader(&["front-door", "front", "dog", "left", "cam_7b", "loading bay"]);
+    for (question, names) in [
+        ("Anyone at the Front Door?", &["front-door"][..]),
+        ("Any cats on the dog cam?", &["dog"]),
+        ("Has the dog left?", &[]),
+        ("cam_7b any vans", &["cam_7b"]),
+        ("how many vans are in the laoding bay", &["loading bay"]),
+        ("is anybody by the door", &["front-door"]),
+    ] {
+        assert_eq!(read(question).names, names, "{question}");
+    }
 }

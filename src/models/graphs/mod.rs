@@ -1,6 +1,5 @@
 //! The pretrained encoders, written as ONNX graphs from their published safetensors.
 
-mod bert;
 mod builder;
 mod detr;
 mod onnx;
@@ -8,7 +7,7 @@ mod siglip;
 
 use anyhow::{Context, Result};
 
-use super::catalog::{BERT_WEIGHTS, CLIP_WEIGHTS, DETR_WEIGHTS, Download};
+use super::catalog::{CLIP_WEIGHTS, DETR_WEIGHTS, Download};
 use builder::Graph;
 
 pub struct GraphRecipe {
@@ -23,9 +22,8 @@ pub const CLIP_IMAGE: GraphRecipe =
     GraphRecipe { file: "onnx/siglip-image-1.onnx", weights: &CLIP_WEIGHTS, write: siglip::write_image };
 pub const CLIP_TEXT: GraphRecipe =
     GraphRecipe { file: "onnx/siglip-text-1.onnx", weights: &CLIP_WEIGHTS, write: siglip::write_text };
-pub const BERT: GraphRecipe = GraphRecipe { file: "onnx/minilm-1.onnx", weights: &BERT_WEIGHTS, write: bert::write };
 
-pub(super) const ALL: [&GraphRecipe; 4] = [&DETECTOR, &CLIP_IMAGE, &CLIP_TEXT, &BERT];
+pub(super) const ALL: [&GraphRecipe; 3] = [&DETECTOR, &CLIP_IMAGE, &CLIP_TEXT];
 
 impl GraphRecipe {
     pub(super) fn onnx(&self, safetensors: &[u8]) -> Result<Vec<u8>> {

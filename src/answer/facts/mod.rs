@@ -1,0 +1,233 @@
+//! What the tracks hold, computed exactly. Each track that might be meant has a chance, and from those come both the
+//! answer and the confidence in it.
+
+mod comparison;
+mod counting;
+mod likeness;
+mod recap;
+mod sighted;
+mod single;
+
+use anyhow::Result;
+use jiff::ZonedDateTime;
+
+pub use likeness::is_unverifiable;
+pub use sighted::Sighted;
+pub use single::chosen_among;
+
+use super::chance::Tally;
+use super::finding::Finding;
+use super::place::Place;
+use super::sight::Sight;
+use super::wording::{described, during, length};
+use crate::clock::Span;
+use crate::memory::Window;
+use crate::question::{Activity, Course, Intent, Pick, Query, Subject, Trait};
+use crate::vision::Label;
+use likeness::Likeness;
+
+/// The confidence in having seen nothing, and in what was plainly seen. The detector misses small and hidden things.
+const RELIABILITY: f32 = 0.96;
+/// How long a stay must be to be loitering, when the question does not say.
+const LOITERING_SECONDS: f64 = 30.0;
+/// Less likely tracks make no difference to an answer.
+const NEGLIGIBLE: f32 = 0.02;
+
+/// Where to look on one camera. Nowhere, if the camera does not show the place.
+pub type Lookout<'a> = Vec<Place<'a>>;
+
+#[derive(Clone, Copy)]
+pub struct Facts<'a> {
+    pub sight: &'a Sight,
+    pub query: &'a Query,
+    pub subjects: &'a [Subject],
+    pub activity: Activity,
+    pub course: Option<Course>,
+    pub windows: &'a [Window],
+    pub lookouts: &'a [Lookout<'a>],
+    pub now: &'a ZonedDateTime,
+    pub is_live: bool,
+    /// With a leading space, for the statement.
+    pub place: &'a str,
+}
+
+impl<'a> Facts<'a> {
+    /// Every track that might be one of the subjects, the latest first.
+    pub fn sighted(&self) -> Result<Vec<Sighted<'a>>> {
+        let mut found = Vec::new();
+        for seen in Sighted::all(self.windows) {
+            let fitting =
+                Vec::from_iter(self.stays(seen).map(|stay| self.acting(stay)).filter(|stay| stay.chance > 0.0));
+            if fitting.is_empty() {
+                continue;
+            }
+            let fit =
+                self.subjects.iter().try_fold(0f32, |best, subject| anyhow::Ok(best.max(self.fit(&seen, subject)?)))?;
+            found.extend(
+                fitting
+                    .into_iter()
+                    .map(|stay| Sighted { chance: stay.chance * fit, ..stay })
+                    .filter(|stay| stay.chance > NEGLIGIBLE),
+            );
+        }
+        found.sort_by_cached_key(|seen| std::cmp::Reverse((seen.time_of(self.activity), seen.stay.from)));
+        Ok(found)
+    }
+
+    /// Its stays in the places asked about, each with the chance that it was there. To cross a line takes a moment.
+    fn stays(&self, seen: Sighted<'a>) -> impl Iterator<Item = Sighted<'a>> {
+        let (track, span) = (seen.track, seen.window.span);
+        let counts_crossings =
+            [Activity::Arrived, Activity::Left, Activity::Moving].contains(&self.activity) && !span.is_moment();
+        self.lookouts[seen.camera].iter().flat_map(move |place| {
+            let [inside, outside] = place.trust();
+            let stays: Vec<Span> = match place {
+                Place::Whole => vec![track.stay],
+                Place::Line(line) if counts_crossings => {
+                    let crossings = track.path.crossings(track.stay, line).into_iter();
+                    let unwanted = |inward: bool| if inward { Activity::Left } else { Activity::Arrived };
+                    crossings
+                        .filter(|crossing| self.activity != unwanted(crossing.inward))
+                        .map(|crossing| Span::moment(crossing.time))
+                        .collect()
+                }
+                _ => track.path.visits(track.stay, |rect| place.holds(rect)),
+            };
+            let mut stays = Vec::from_iter(stays.into_iter().map(|stay| Sighted { stay, chance: inside, ..seen }));
+            stays.retain(|it| it.stay.overlap(&span).is_some() || (it.is_in_view() && it.stay.from <= span.to));
+            if stays.is_empty() && outside > 0.0 {
+                stays.push(Sighted { chance: outside, ..seen });
+            }
+            stays
+        })
+    }
+
+    fn acting(&self, seen: Sighted<'a>) -> Sighted<'a> {
+        let is_crossing = seen.stay.is_moment() && seen.stay != seen.track.stay;
+        let activity = if is_crossing { 1.0 } else { seen.chance_of(self.activity) };
+        let lasted = self.least_stay().is_none_or(|stay| stay.contains(&seen.seconds(self.activity)));
+        let course = self.course.map_or(1.0, |course| seen.chance_of_course(course));
+        Sighted { chance: seen.chance * activity * course * f32::from(lasted), ..seen }
+    }
+
+    fn least_stay(&self) -> Option<std::ops::RangeInclusive<f64>> {
+        let loiters = self.activity == Activity::Loitering;
+        self.query.stay.clone().or(loiters.then_some(LOITERING_SECONDS..=f64::INFINITY))
+    }
+
+    fn fit(&self, seen: &Sighted, subject: &Subject) -> Result<f32> {
+        // What is put down or taken away is goods, whatever else "anything" means.
+        let of_goods = subject.kind.is_anything() && [Activity::Placed, Activity::Taken].contains(&self.activity);
+        let kind = match of_goods {
+            true if seen.track.label == Label::THING => 0.85,
+            true => seen.chance * f32::from(!seen.track.label.is_traffic()),
+            false => self.likeness(subject).of_kind(seen)?,
+        };
+        if kind < NEGLIGIBLE {
+            return Ok(0.0);
+        }
+        Ok(kind
+            * self
+                .likeness(subject)
+                .of_traits(seen, subject.traits.iter().filter(|said| !self.is_asked_of_one(subject, said)))?)
+    }
+
+    fn likeness(&self, subject: &'a Subject) -> Likeness<'a> {
+        Likeness { sight: self.sight, subject, asks_traits: self.query.form.intent == Intent::Presence }
+    }
+
+    /// Whether a trait is asked of the one track that is picked out, and so plays no part in picking it.
+    fn is_asked_of_one(&self, subject: &Subject, said: &Trait) -> bool {
+        self.query.form.intent == Intent::Presence && subject.pick.is_some() && said.follows_noun
+    }
+
+    /// The one that is meant, and the chance that the choice is right.
+    fn choose(&self, seen: &[Sighted<'a>]) -> Option<Sighted<'a>> {
+        let mut likely = Vec::from_iter(seen.iter().copied().filter(Sighted::is_believed));
+        if likely.is_empty() {
+            return seen.iter().copied().filter(|seen| seen.chance > 0.3).max_by(|a, b| a.chance.total_cmp(&b.chance));
+        }
+        let pick = self.subjects[0].pick;
+        // "The last car" is not the one that has been parked there all along. "Last seen" can be.
+        let is_of_sightings = self.query.form.intent == Intent::When && self.activity == Activity::Any;
+        let is_of_visits = pick.is_some() || self.query.form.tense == crate::question::Tense::Past;
+        if is_of_visits && !is_of_sightings && likely.iter().any(Sighted::has_moved) {
+            likely.retain(|seen| seen.has_moved() || !seen.track.label.is_vehicle());
+        }
+        let by_length = |a: &Sighted, b: &Sighted| a.seconds(self.activity).total_cmp(&b.seconds(self.activity));
+        match pick {
+            Some(Pick::FromLast(rank)) => likely.get(rank).copied(),
+            Some(Pick::FromFirst(rank)) => {
+                likely.sort_by_key(|seen| if self.activity == Activity::Left { seen.stay.to } else { seen.stay.from });
+                likely.get(rank).copied()
+            }
+            Some(Pick::Longest) => likely.into_iter().max_by(by_length),
+            Some(Pick::Shortest) => likely.into_iter().min_by(by_length),
+            // Of those seen last, the one that stands out.
+            Some(Pick::Total) | None => {
+                let latest = likely[0].time_of(self.activity);
+                let prominence = |seen: &Sighted| {
+                    seen.chance.powi(2) * seen.track.portrait().map_or(seen.track.last.rect, |it| it.view.rect).scale()
+                };
+                let recent =
+                    likely.into_iter().filter(|seen| seen.time_of(self.activity) + sighted::GLANCE / 2 >= latest);
+                recent.max_by(|a, b| prominence(a).total_cmp(&prominence(b)))
+            }
+        }
+    }
+
+    /// The answer to a question about something that was not there.
+    pub fn nothing(&self, seen: &[Sighted]) -> Finding {
+        let believed = seen.iter().filter(|seen| seen.is_believed()).count();
+        let statement = if believed == 0 { self.how_many(0) } else { format!("only {}", self.how_many(believed)) };
+        Finding::none(statement, RELIABILITY * tally(seen).chance_within(&(0..=believed)))
+    }
+
+    fn is_now(&self) -> bool {
+        self.windows[0].span == Span::moment(self.now.timestamp())
+    }
+
+    fn period(&self) -> String {
+        during(self.windows[0].span, self.now, self.is_live)
+    }
+
+    /// "red cars or trucks"
+    fn noun(&self, count: usize) -> String {
+        Vec::from_iter(self.subjects.iter().map(|subject| described(subject, count))).join(" or ")
+    }
+
+    /// "2 people were in view on the porch camera in the last minute"
+    fn how_many(&self, count: usize) -> String {
+        let be = [["were", "was"], ["are", "is"]][usize::from(self.is_now())][usize::from(count == 1)];
+        let at_line = self.lookouts.iter().flatten().any(|place| matches!(place, Place::Line(_)));
+        let verb = match self.activity {
+            Activity::Any | Activity::Loitering if self.place.starts_with(" in ") || self.place.starts_with(" at ") => {
+                be.into()
+            }
+            Activity::Any | Activity::Loitering => format!("{be} in view"),
+            Activity::Arrived => if at_line { "went in" } else { "arrived" }.into(),
+            Activity::Left => if at_line { "went out" } else { "left" }.into(),
+            Activity::Moving if self.is_now() => format!("{be} moving"),
+            Activity::Moving => if at_line { "crossed" } else { "passed or moved" }.into(),
+            Activity::Still => format!("{be} standing still"),
+            Activity::Placed => format!("{be} put down"),
+            Activity::Taken => format!("{be} taken away"),
+        };
+        let course = match self.course {
+            Some(Course::Toward(way)) => format!(" going {}", way.name()),
+            Some(Course::From(way)) => format!(" from the {}", way.side()),
+            _ => String::new(),
+        };
+        let stay = match self.least_stay().map(|stay| stay.into_inner()) {
+            Some((least, f64::INFINITY)) => format!(" for {} or more", length(least)),
+            Some((_, most)) => format!(" for {} or less", length(most)),
+            None => String::new(),
+        };
+        let number = if count == 0 { "no".into() } else { count.to_string() };
+        format!("{number} {} {verb}{course}{}{stay}{}", self.noun(count), self.place, self.period())
+    }
+}
+
+fn tally(seen: &[Sighted]) -> Tally {
+    Tally::of(seen.iter().map(|seen| seen.chance))
+}

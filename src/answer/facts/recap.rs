@@ -1,0 +1,59 @@
+//! What happened.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+use super::{Facts, RELIABILITY, Sighted};
+use crate::answer::finding::Finding;
+use crate::answer::wording::{counted, length, listed};
+use crate::clock::seconds_between;
+use crate::question::Activity;
+use crate::vision::Label;
+
+impl Facts<'_> {
+    pub fn recap(&self) -> Finding {
+        let mut events: Vec<(&str, Sighted)> = Vec::new();
+        for seen in Sighted::all(self.windows).filter(Sighted::is_believed) {
+            let Some(stay) = self.stays(seen).find(Sighted::is_believed) else { continue };
+            let did = |activity| stay.chance_of(activity) >= 0.5;
+            let event = match (seen.track.label.is_traffic(), stay.is_in_view()) {
+                (true, true) if did(Activity::Arrived) => "came and stayed",
+                (true, true) if did(Activity::Moving) => "moved about",
+                (true, false) if did(Activity::Arrived) => "came and went",
+                (true, false) if did(Activity::Left) || did(Activity::Moving) => "left",
+                (false, _) if did(Activity::Taken) => "got taken away",
+                (false, _) if did(Activity::Placed) => "got put down",
+                _ => continue,
+            };
+            events.push((event, stay));
+        }
+        events.sort_by_key(|(_, seen)| std::cmp::Reverse(seen.stay_so_far().to));
+
+        let census = |of: &dyn Fn(&str) -> bool| {
+            let mut counts: BTreeMap<Label, usize> = BTreeMap::new();
+            events
+                .iter()
+                .filter(|(event, _)| of(event))
+                .for_each(|(_, seen)| *counts.entry(seen.track.label).or_default() += 1);
+            listed(&Vec::from_iter(counts.into_iter().map(|(label, count)| counted(count, label.name()))))
+        };
+        let kinds = ["came and went", "came and stayed", "moved about", "left", "got put down", "got taken away"];
+        let told = kinds.iter().map(|kind| (census(&|event| event == *kind), kind)).filter(|(who, _)| !who.is_empty());
+        let told = Vec::from_iter(told.map(|(who, kind)| format!("{who} {kind}")));
+
+        let scope = format!("{}{}", self.place, self.period());
+        let (answer, statement) = match events.first() {
+            None => ("nothing".into(), format!("nothing came, went or moved{scope}")),
+            Some((_, latest)) => {
+                let ago = seconds_between(latest.stay_so_far().to, self.now.timestamp());
+                let last = if latest.is_in_view() { String::new() } else { format!(", the last {} ago", length(ago)) };
+                (census(&|_| true), format!("{}, {}{last}", scope.trim_start(), told.join("; ")))
+            }
+        };
+        let value = if self.query.says("anything") { json!(!events.is_empty()) } else { Value::Null };
+        Finding::new(answer, value, statement, RELIABILITY * if events.is_empty() { 1.0 } else { 0.8 })
+            .showing(events.iter().map(|(_, seen)| seen.exhibit()))
+            .unless_unwatched(events.is_empty())
+    }
+}

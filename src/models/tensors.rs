@@ -1,0 +1,54 @@
+//! libtorch's tensors in safetensors files.
+
+use std::collections::HashMap;
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use safetensors::tensor::TensorView;
+use safetensors::{Dtype, SafeTensors};
+use tch::{Kind, Tensor};
+
+use super::{Download, Runtime, map, write_whole};
+
+/// In single precision, on the CPU.
+pub fn tensor_from(file: &SafeTensors, name: &str) -> Result<Tensor> {
+    let view = file.tensor(name)?;
+    let kind = match view.dtype() {
+        Dtype::F16 => Kind::Half,
+        Dtype::F32 => Kind::Float,
+        other => bail!("{name} holds {other}, not F16 or F32"),
+    };
+    let shape: Vec<i64> = view.shape().iter().map(|&side| side as i64).collect();
+    Ok(Tensor::f_from_data_size(view.data(), &shape, kind)?.to_kind(Kind::Float))
+}
+
+/// Builds a model from a pretrained checkpoint, whose tensors `build` can ask for by name.
+pub fn pretrained<T>(
+    runtime: &Runtime,
+    weights: &Download,
+    build: impl FnOnce(&dyn Fn(&str) -> Result<Tensor>) -> Result<T>,
+) -> Result<T> {
+    let path = runtime.store.file(weights)?;
+    let bytes = map(&path)?;
+    let file = SafeTensors::deserialize(&bytes)
+        .with_context(|| format!("{} is damaged; `eyewitness models pull` repairs it", path.display()))?;
+    build(&|name| Ok(tensor_from(&file, name)?.to_device(runtime.device)))
+}
+
+pub fn save_in_half_precision(
+    tensors: &HashMap<String, Tensor>,
+    header: Option<HashMap<String, String>>,
+    path: &Path,
+) -> Result<()> {
+    let halve = |tensor: &Tensor| {
+        let mut bytes = vec![0; 2 * tensor.numel()];
+        tensor.detach().to_kind(Kind::Half).contiguous().copy_data_u8(&mut bytes, tensor.numel());
+        (Vec::from_iter(tensor.size().into_iter().map(|side| side as usize)), bytes)
+    };
+    let halved: Vec<_> = tensors.iter().map(|(name, tensor)| (name, halve(tensor))).collect();
+    let views =
+        halved.iter().map(|(name, (shape, bytes))| Ok((name, TensorView::new(Dtype::F16, shape.clone(), bytes)?)));
+    let bytes = safetensors::serialize(views.collect::<Result<Vec<_>>>()?, header)?;
+    write_whole(path, |file| Ok(file.write_all(&bytes)?))
+}

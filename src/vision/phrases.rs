@@ -1,0 +1,58 @@
+//! CLIP's embeddings of the phrases that questions call for.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+use parking_lot::Mutex;
+
+use super::clip::{TextTower, embed_subjects};
+use crate::embedding::Embedding;
+use crate::models::Runtime;
+use crate::worker::{Pulse, Worker};
+
+/// About 12 MB.
+const MOST_LEARNED: usize = 4096;
+
+pub struct Phrases {
+    prepared: HashMap<String, Embedding>,
+    learned: Mutex<HashMap<String, Embedding>>,
+    /// The tower takes over 400 MB, so it is loaded only when a question first needs it.
+    tower: Worker<(Runtime, Option<TextTower>)>,
+}
+
+impl Phrases {
+    /// `common` phrases are embedded once, and kept with the models.
+    pub fn load(runtime: &Runtime, common: Vec<String>) -> Result<Self> {
+        let embeddings = embed_subjects(runtime, &common)?;
+        Ok(Self {
+            prepared: common.into_iter().zip(embeddings).collect(),
+            learned: Mutex::default(),
+            tower: Worker::spawn("phrase", (runtime.clone(), None))?,
+        })
+    }
+
+    pub fn pulse(&self) -> Pulse {
+        self.tower.pulse()
+    }
+
+    /// "A photo of SUBJECT".
+    pub fn embed(&self, subject: &str) -> Result<Embedding> {
+        if let Some(known) = self.prepared.get(subject).cloned().or_else(|| self.learned.lock().get(subject).cloned()) {
+            return Ok(known);
+        }
+        let wanted = subject.to_owned();
+        let embedding = self.tower.run(move |(runtime, tower)| {
+            let tower = match tower {
+                Some(tower) => tower,
+                None => tower.insert(TextTower::load(runtime)?),
+            };
+            Ok(tower.embed(&[wanted])?.remove(0))
+        })?;
+        let mut learned = self.learned.lock();
+        if learned.len() == MOST_LEARNED {
+            learned.clear();
+        }
+        learned.insert(subject.into(), embedding.clone());
+        Ok(embedding)
+    }
+}
