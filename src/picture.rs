@@ -58,6 +58,12 @@ impl Rect {
         shared / (self.area() + other.area() - shared).max(f32::MIN_POSITIVE)
     }
 
+    /// As two people at one distance are.
+    pub fn is_sized_like(&self, other: &Rect) -> bool {
+        (self.size()[1] / other.size()[1]).ln().abs() < 0.2
+            && (self.bottom - other.bottom).abs() < 0.15 * self.size()[1]
+    }
+
     /// Height over width.
     pub fn slimness(&self) -> f32 {
         let [width, height] = self.size();

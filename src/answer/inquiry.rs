@@ -111,7 +111,10 @@ impl<'a> Inquiry<'a> {
             Intent::Future => future,
             Intent::Unrelated => "that does not seem to be about what the cameras saw".into(),
             _ if !query.unread_time.is_empty() && !self.keys_give_span() => {
-                format!("I cannot read {} as a span of time", quoted(&query.unread_time))
+                format!(
+                    "I cannot read {} as a span of time; try \"since 9am\" or \"in the last 2 hours\"",
+                    quoted(&query.unread_time)
+                )
             }
             Intent::Order | Intent::Compare if query.relation.is_none() || !sides.contains(&2) => {
                 "I can compare two things, times, directions or named places, and did not find two".into()
@@ -160,19 +163,38 @@ impl<'a> Inquiry<'a> {
             _ => self.find_fact(facts, &scope)?,
         };
 
+        let places = scope
+            .lookouts
+            .iter()
+            .flatten()
+            .filter(|_| !finding.exhibits.is_empty() && query.form.intent != Intent::Open);
+        let trust = places.map(Place::trust).fold(1.0, f32::min);
+        finding.confidence *= if [Intent::Presence, Intent::Count].contains(&query.form.intent) { trust } else { 1.0 };
         finding.confidence *= (query.certainty / 0.95).min(1.0);
         if query.certainty < UNDERSTOOD {
             finding.doubts.push((Reason::Unsupported, "I may have misread the question".into()));
         }
         // Where there is no person at all, there is no postman either, and nobody came twice.
-        let unverifiable = query.subjects.iter().filter(|subject| is_unverifiable(&subject.kind));
-        let unchecked = Vec::from_iter(unverifiable.map(|subject| subject.noun.clone()).chain(query.unchecked.clone()));
+        let mut unchecked = query.unchecked.clone();
+        for subject in query.subjects.iter().filter(|subject| is_unverifiable(&subject.kind)) {
+            // Whoever asks what the cook is wearing has a person in mind, but "has the postman been?" asks who it was.
+            let is_in_mind = subject.definite
+                && (!self.site.is_live
+                    || finding.exhibits.len() == 1
+                        && windows[0].span.is_moment()
+                        && query.form.intent != Intent::Presence);
+            match is_in_mind {
+                true => finding.remarks.push(format!("I took \"the {}\" to be any person", subject.noun)),
+                false => unchecked.push(subject.noun.clone()),
+            }
+        }
         if !unchecked.is_empty() && finding.source == super::Source::Facts {
             let cannot = format!("I cannot check {}", quoted(&unchecked));
             let only_narrows = finding.exhibits.is_empty() && query.form.intent != Intent::Health;
             if only_narrows { finding.remarks.push(cannot) } else { finding.doubts.push((Reason::Unsupported, cannot)) }
         }
         if !query.passed_over.is_empty() && finding.source == super::Source::Facts {
+            finding.confidence *= 0.9;
             finding.remarks.push(format!("I made nothing of {}", quoted(&query.passed_over)));
         }
         finding.remarks.extend(scope.remarks);
@@ -210,7 +232,7 @@ impl<'a> Inquiry<'a> {
         let is_plain = |lookout: &Lookout| matches!(lookout[..], [Place::Whole]);
         let guessed = Vec::from_iter(scope.lookouts.iter().map(is_plain));
         for (index, kind) in self.query.places.iter().enumerate() {
-            let guess = place::guess(&self.answerer.sight, kind, windows)?;
+            let guess = place::guess(&self.answerer.sight, kind, windows, self.site.is_live)?;
             for ((lookout, place), _) in
                 scope.lookouts.iter_mut().zip(guess.places).zip(&guessed).filter(|(_, guessed)| **guessed)
             {
@@ -241,6 +263,7 @@ impl<'a> Inquiry<'a> {
             subjects: &query.subjects,
             activity: query.form.activity,
             course: query.courses.first().copied(),
+            stay: query.stay.as_ref(),
             windows,
             lookouts: &scope.lookouts,
             now: &self.site.now,

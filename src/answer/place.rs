@@ -63,12 +63,12 @@ impl<'a> Place<'a> {
         corner_is_inside || (0..25).any(|index| self.holds(&tile.part(spot(index))))
     }
 
-    /// The chance that what passes [`Self::holds`] is really there, and that what fails it is there all the same.
-    pub fn trust(&self) -> [f32; 2] {
+    /// The chance that [`Self::holds`] is right.
+    pub fn trust(&self) -> f32 {
         match self {
-            Self::Beside(_) => [0.9, 0.1],
-            Self::Around(_) => [0.78, 0.45],
-            _ => [1.0, 0.0],
+            Self::Beside(_) => 0.9,
+            Self::Around(_) => 0.72,
+            _ => 1.0,
         }
     }
 }
@@ -83,8 +83,10 @@ pub struct Guess<'a> {
     pub doubt: Option<(Reason, String)>,
 }
 
-pub fn guess<'a>(sight: &Sight, (name, kind): &(String, Kind), windows: &[Window]) -> Result<Guess<'a>> {
+pub fn guess<'a>(sight: &Sight, (name, kind): &(String, Kind), windows: &[Window], is_live: bool) -> Result<Guess<'a>> {
     let setting = setting_of(name);
+    // Whoever hands over a file knows what it shows, so only a plain mismatch counts against them.
+    let plausible = if is_live { PLAUSIBLE } else { 0.0 };
     let locate = |window: &Window| -> Result<Option<Place<'a>>> {
         if let Some(part) = part_named(name) {
             return Ok(Some(Place::Part(part)));
@@ -98,12 +100,16 @@ pub fn guess<'a>(sight: &Sight, (name, kind): &(String, Kind), windows: &[Window
         }
         let (indoors, chance) = (sight.is_indoors(shot)?, sight.find_in(name, shot)?.0);
         Ok(match setting {
-            Some(Setting::Either | Setting::Anywhere) => (chance > PLAUSIBLE).then_some(Place::Whole),
-            Some(Setting::Indoors) => (chance > PLAUSIBLE && indoors > 0.1).then_some(Place::Whole),
-            Some(Setting::Outdoors) => (chance > PLAUSIBLE && indoors < 0.9).then_some(Place::Whole),
+            Some(Setting::Either | Setting::Anywhere) => (chance >= plausible).then_some(Place::Whole),
+            Some(Setting::Indoors) => (chance >= plausible && indoors > 0.1).then_some(Place::Whole),
+            Some(Setting::Outdoors) => (chance >= plausible && indoors < 0.9).then_some(Place::Whole),
             None if !things.is_empty() => Some(Place::Beside(things)),
-            None => (chance > PLAUSIBLE).then_some(sight.finder(name)?).map(|finder| {
-                let showing = shot.tiles.iter().filter(|tile| finder(tile) > 0.4 * chance).map(|tile| tile.view.rect);
+            None => (chance >= plausible).then_some(sight.finder(name)?).map(|finder| {
+                let showing = shot
+                    .tiles
+                    .iter()
+                    .filter(|tile| finder(tile) > 0.4 * chance || chance < PLAUSIBLE)
+                    .map(|tile| tile.view.rect);
                 Place::Around(
                     Some(Vec::from_iter(showing)).filter(|tiles| !tiles.is_empty()).unwrap_or(vec![Rect::WHOLE]),
                 )

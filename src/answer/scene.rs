@@ -18,7 +18,7 @@ const MOST_SHOTS: usize = 200;
 /// would have had a track.
 const GOODS_HANDICAP: f32 = 1.5;
 const MOVERS_HANDICAP: f32 = 2.2;
-const FIXTURE_HANDICAP: f32 = 0.3;
+const FIXTURE_HANDICAP: f32 = -0.3;
 /// CLIP is never as sure of a scene as its arithmetic says.
 const SUREST: f32 = 0.95;
 

@@ -89,7 +89,9 @@ pub fn described(subject: &Subject, count: usize) -> String {
                 };
                 after += &format!(" with{} {article}{words}", if said.negated { "out" } else { "" });
             }
-            TraitKind::Manner(_) if said.follows_noun => after += &format!(" {not}{words}"),
+            TraitKind::Manner(_) if said.follows_noun => {
+                after += &format!(" {not}{}{words}", if words.starts_with("a ") { "with " } else { "" })
+            }
             _ => before += &format!("{not}{words} "),
         }
     }

@@ -13,7 +13,7 @@ pub struct Arguments {
     #[arg(long, value_name = "FILE", default_value = "reader.safetensors")]
     output: PathBuf,
     /// How many questions to draw from the phrasings
-    #[arg(long, default_value_t = 120_000)]
+    #[arg(long, default_value_t = 150_000)]
     examples: usize,
     #[arg(long, default_value_t = 1)]
     seed: u64,

@@ -47,6 +47,10 @@ impl Colour {
         if self == Yellow { "blonde" } else { self.name() }
     }
 
+    pub fn is_named(word: &str) -> bool {
+        NAMES.iter().any(|(_, names)| names.split(' ').any(|name| name == word))
+    }
+
     /// The colours that would fit "dark blue", "silver" or "light coloured".
     pub fn meant_by(words: &[&str]) -> Option<Vec<Colour>> {
         let has = |names: &str| names.split(' ').any(|name| words.contains(&name));

@@ -66,6 +66,7 @@ pub struct Kinds {
     wordnet: WordNet,
     /// Nouns that the starter graph settles, ahead of WordNet.
     settled: HashMap<&'static str, Kind>,
+    aliases: HashMap<&'static str, &'static str>,
     senses: Vec<(Label, Synset, HashSet<Synset>)>,
 }
 
@@ -86,15 +87,16 @@ impl Kinds {
             });
             kind.labels.extend(Label::named(end));
         }
-        for (noun, _, other) in starter::edges().filter(|(_, relation, _)| *relation == "SimilarTo") {
-            settled.extend(settled.get(noun).cloned().map(|kind| (other, kind)));
-        }
+        let aliases = starter::edges()
+            .filter(|(_, relation, _)| *relation == "SimilarTo")
+            .map(|(noun, _, other)| (other, noun))
+            .collect();
         let sense = |label: Label| {
             let renamed = WORDNET_NAMES.iter().find(|(name, _)| *name == label.name());
             let synset = wordnet.visible_sense(renamed.map_or(label.name(), |(_, name)| name))?;
             Some((label, synset, wordnet.lineage(synset)))
         };
-        Self { senses: Label::all().filter_map(sense).collect(), wordnet, settled }
+        Self { senses: Label::all().filter_map(sense).collect(), wordnet, settled, aliases }
     }
 
     /// Any words at all give a kind, since CLIP can look for what has no label.
@@ -119,6 +121,9 @@ impl Kinds {
 
     fn look_up(&self, noun: &str) -> Option<Kind> {
         let forms = self.wordnet.base_forms(noun);
+        if let Some(meant) = forms.iter().find_map(|form| self.aliases.get(form.as_str())) {
+            return self.look_up(meant);
+        }
         let settled = forms.iter().find_map(|form| self.settled.get(form.as_str()).cloned());
         settled.or_else(|| forms.into_iter().find_map(|form| self.through_wordnet(form)))
     }

@@ -13,6 +13,7 @@ pub(super) type Synset = usize;
 
 /// The lexicographer files of things that a camera can see: Tops, animal, artifact, food, person and plant.
 const VISIBLE_FILES: [&str; 6] = ["03", "05", "06", "13", "18", "20"];
+const PEOPLE_FILE: &str = "18";
 const PLURAL_ENDINGS: [(&str, &str); 8] =
     [("s", ""), ("ses", "s"), ("xes", "x"), ("zes", "z"), ("ches", "ch"), ("shes", "sh"), ("men", "man"), ("ies", "y")];
 
@@ -77,7 +78,10 @@ impl WordNet {
         let fields: Vec<&str> = self.nouns.line(&noun.replace(' ', "_"))?.split_whitespace().collect();
         let senses = &fields[fields.len().checked_sub(fields.get(2)?.parse().ok()?)?..];
         let is_visible = |&synset: &Synset| self.fields(synset).get(1).is_some_and(|file| VISIBLE_FILES.contains(file));
-        senses.iter().filter_map(|offset| offset.parse().ok()).find(is_visible)
+        let mut senses: Vec<Synset> = senses.iter().filter_map(|offset| offset.parse().ok()).collect();
+        // A pillar is a person only in a figure of speech.
+        senses.get_mut(1..)?.sort_by_key(|&synset| self.fields(synset).get(1) == Some(&PEOPLE_FILE));
+        senses.into_iter().find(is_visible)
     }
 
     /// A synset and everything that it is a kind of.

@@ -89,7 +89,7 @@ impl Memory {
 
     /// Observations must come in the order of their times.
     pub fn observe(&mut self, observation: &Observation) {
-        let time = observation.time;
+        let (time, previous) = (observation.time, self.latest());
         self.began.get_or_insert(time);
         self.connected |= !observation.continuous;
         match self.coverage.back_mut() {
@@ -106,7 +106,7 @@ impl Memory {
         for sighting in &observation.sightings {
             let known = self.tracks.remove(&sighting.track).inspect(|track| self.item_bytes -= track.bytes());
             let mut track = known.unwrap_or_else(|| Arc::new(Track::begin(sighting, watched_since)));
-            Arc::make_mut(&mut track).extend(sighting, observation, &self.filter);
+            Arc::make_mut(&mut track).extend(sighting, observation, previous, &self.filter);
             self.item_bytes += track.bytes();
             self.tracks.insert(sighting.track, track);
         }

@@ -6,7 +6,7 @@ use crate::clock::Span;
 use crate::picture::Rect;
 
 /// In units of the object's own size, as is the next. A box jitters by less than this.
-const STEP: f32 = 0.12;
+const STEP: f32 = 0.08;
 const MOVEMENT: f32 = 0.35;
 /// About twenty minutes of walking without a pause. Past that, the older half is thinned.
 const MOST_WAYPOINTS: usize = 4096;
@@ -42,8 +42,13 @@ impl Path {
     }
 
     pub fn moved_during(&self, span: Span) -> bool {
+        self.reach(span) > MOVEMENT
+    }
+
+    /// How far it got from where it began the span, in units of its own size.
+    pub fn reach(&self, span: Span) -> f32 {
         let places = self.places(span);
-        places.iter().any(|(_, place)| are_apart(place, &places[0].1))
+        places.iter().map(|(_, place)| separation(place, &places[0].1)).fold(0.0, f32::max)
     }
 
     /// When it came to the place where it ended the span.
@@ -92,7 +97,11 @@ impl Path {
 }
 
 fn are_apart(a: &Rect, b: &Rect) -> bool {
-    a.distance(b) > MOVEMENT * a.scale().max(b.scale())
+    separation(a, b) > MOVEMENT
+}
+
+fn separation(a: &Rect, b: &Rect) -> f32 {
+    a.distance(b) / a.scale().max(b.scale())
 }
 
 fn shift(from: &Rect, to: &Rect) -> [f32; 2] {

@@ -5,7 +5,7 @@ use crate::clock::file_time;
 use crate::embedding::{CLIP_WIDTH, Embedding};
 use crate::knowledge::Vocabulary;
 use crate::picture::Rect;
-use crate::vision::{Label, Sighting};
+use crate::vision::{Label, Sighting, Verdict};
 
 fn axis(index: usize) -> Embedding {
     Embedding::normalised(&Vec::from_iter((0..CLIP_WIDTH).map(|at| f32::from(at == index))))
@@ -25,8 +25,7 @@ fn observation(second: u32, dogs: &[(TrackId, u32)]) -> Observation {
     let rect = Rect::around([0.5, 0.5], [0.1, 0.1]);
     let dog = |&(track, first): &(TrackId, u32)| Sighting {
         track,
-        label: Label::named("dog").unwrap(),
-        confidence: 0.9,
+        verdict: Verdict::certain(Label::named("dog").unwrap()),
         rect,
         first_seen: (file_time(first.into()), rect),
         palette: Default::default(),

@@ -5,9 +5,10 @@ use jiff::{SignedDuration, Timestamp};
 use super::{Glimpse, Path, View};
 use crate::clock::Span;
 use crate::knowledge::{Concept, ConceptFilter};
-use crate::vision::{Label, Observation, Palette, Sighting};
+use crate::vision::{Label, Observation, Palette, Sighting, Verdict};
 
 const MOST_PORTRAITS: usize = 5;
+const MOST_ABSENCES: usize = 64;
 /// What is found this soon after the watching begins was there before it.
 const SETTLING_IN: SignedDuration = SignedDuration::from_millis(400);
 /// It takes about this long to notice that something has gone.
@@ -16,10 +17,12 @@ const NOTICING: SignedDuration = SignedDuration::from_secs(2);
 #[derive(Clone, Debug)]
 pub struct Track {
     pub label: Label,
-    pub confidence: f32,
+    pub verdict: Verdict,
     pub stay: Span,
     /// It was there when the watching began or resumed, so its coming was not seen.
     pub already_there: bool,
+    /// The parts of its stay in which it was hidden, or lost.
+    pub absences: Vec<Span>,
     pub path: Path,
     pub palette: Palette,
     pub last: View,
@@ -32,10 +35,11 @@ impl Track {
     pub(super) fn begin(sighting: &Sighting, watched_since: Timestamp) -> Self {
         let (time, rect) = sighting.first_seen;
         Self {
-            label: sighting.label,
-            confidence: sighting.confidence,
+            label: sighting.verdict.label(),
+            verdict: sighting.verdict.clone(),
             stay: Span::moment(time),
             already_there: time.duration_since(watched_since) < SETTLING_IN,
+            absences: Vec::new(),
             path: Path::starting(time, rect),
             palette: Palette::default(),
             last: View { time, rect, snapshot: None },
@@ -47,12 +51,24 @@ impl Track {
     /// The whole stay of something that was noticed only by its going. Its snapshot shows the empty place.
     pub(super) fn removed(sighting: &Sighting, observation: &Observation, filter: &ConceptFilter) -> Self {
         let mut track = Self::begin(sighting, sighting.first_seen.0);
-        track.extend(sighting, observation, filter);
+        track.extend(sighting, observation, None, filter);
         track.stay.to = track.stay.from.max(observation.time - NOTICING);
         track
     }
 
-    pub(super) fn extend(&mut self, sighting: &Sighting, observation: &Observation, filter: &ConceptFilter) {
+    /// `previous` is the time of the observation before.
+    pub(super) fn extend(
+        &mut self,
+        sighting: &Sighting,
+        observation: &Observation,
+        previous: Option<Timestamp>,
+        filter: &ConceptFilter,
+    ) {
+        let unseen = Span { from: self.stay.to, to: observation.time };
+        if previous.is_some_and(|previous| unseen.from < previous) && !self.stay.is_moment() && unseen.seconds() > 1.0 {
+            self.absences.drain(..usize::from(self.absences.len() == MOST_ABSENCES));
+            self.absences.push(unseen);
+        }
         self.stay.to = observation.time;
         self.last = View::of(observation, sighting.rect);
         self.path.extend(observation.time, sighting.rect);
@@ -65,10 +81,11 @@ impl Track {
             }
             self.portraits.push(Glimpse::new(self.last.clone(), embedding, filter.vocabulary()));
         }
-        if let Some(best) = self.portrait().filter(|_| sighting.portrait.is_some() || sighting.label != self.label) {
-            self.concepts = filter.of_object(sighting.label, &best.embedding);
+        let label = sighting.verdict.label();
+        if let Some(best) = self.portrait().filter(|_| sighting.portrait.is_some() || label != self.label) {
+            self.concepts = filter.of_object(label, &best.embedding);
         }
-        (self.label, self.confidence) = (sighting.label, sighting.confidence);
+        (self.label, self.verdict) = (label, sighting.verdict.clone());
     }
 
     /// The largest.
@@ -89,6 +106,7 @@ impl Track {
         let portrait = |it: &Glimpse| size_of::<Glimpse>() + size_of_val(it.embedding.values()) + it.view.bytes();
         size_of::<Self>()
             + self.path.bytes()
+            + size_of_val(&self.absences[..])
             + size_of_val(&self.concepts[..])
             + self.last.bytes()
             + self.portraits.iter().map(portrait).sum::<usize>()

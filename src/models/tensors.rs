@@ -38,7 +38,7 @@ pub fn pretrained<T>(
 
 pub fn save_in_half_precision(
     tensors: &HashMap<String, Tensor>,
-    header: Option<HashMap<String, String>>,
+    header: HashMap<String, String>,
     path: &Path,
 ) -> Result<()> {
     let halve = |tensor: &Tensor| {
@@ -49,6 +49,6 @@ pub fn save_in_half_precision(
     let halved: Vec<_> = tensors.iter().map(|(name, tensor)| (name, halve(tensor))).collect();
     let views =
         halved.iter().map(|(name, (shape, bytes))| Ok((name, TensorView::new(Dtype::F16, shape.clone(), bytes)?)));
-    let bytes = safetensors::serialize(views.collect::<Result<Vec<_>>>()?, header)?;
+    let bytes = safetensors::serialize(views.collect::<Result<Vec<_>>>()?, Some(header))?;
     write_whole(path, |file| Ok(file.write_all(&bytes)?))
 }

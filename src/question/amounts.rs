@@ -39,7 +39,18 @@ fn limit_in(run: &[&str]) -> Option<Limit> {
 }
 
 pub fn take_bound(sentence: &mut Sentence) -> Option<RangeInclusive<usize>> {
-    sentence.read(Role::Bound, bound).into_iter().next()
+    // "Three people or more" is in two parts.
+    let words = Vec::from_iter(
+        sentence
+            .words
+            .iter()
+            .zip(&sentence.roles)
+            .filter(|(_, role)| **role == Some(Role::Bound))
+            .map(|(word, _)| word.as_str()),
+    );
+    let wanted = bound(&words)?;
+    sentence.take(Role::Bound);
+    Some(wanted)
 }
 
 fn bound(run: &[&str]) -> Option<RangeInclusive<usize>> {

@@ -86,7 +86,7 @@ pub struct Query {
     pub unread_time: Vec<String>,
     /// Words that narrow the question in a way that cannot be checked.
     pub unchecked: Vec<String>,
-    /// Unfamiliar words that were taken not to narrow it.
+    /// Words that were taken not to narrow it, though training never showed that.
     pub passed_over: Vec<String>,
     /// The question without its span and names, as the network is given it.
     pub words: Vec<String>,
@@ -115,8 +115,9 @@ impl Reader {
         let words = self.speller.corrected(words(text), &setting.names, is_word);
         let (mut form, certainty, roles) = self.tagger.tag(&words)?;
         let mut sentence = Sentence::new(words, roles);
+        sentence.mend(|word| self.tagger.is_known_filler(form.intent, word));
 
-        let spans = span::take_spans(&mut sentence, setting);
+        let spans = span::take_spans(&mut sentence, setting, form.tense);
         let names = names::take_names(&mut sentence, &setting.names, &self.kinds, &self.speller);
         let words = sentence.remaining();
         let stay = amounts::take_stay(&mut sentence);
@@ -133,7 +134,9 @@ impl Reader {
         let options_are_movers = !states.is_empty() && states.iter().all(is_mover);
         let unread_time = span::take_vague_time(&mut sentence, &mut form);
         let mut passed_over = sentence.take_words(Role::Filler);
-        passed_over.retain(|word| !self.speller.is_familiar(word));
+        // Small words are in no dictionary of nouns and verbs, and need no mention.
+        let has_content = |word: &str| self.kinds.is_word(word) || !self.tagger.knows(word);
+        passed_over.retain(|word| !self.tagger.is_known_filler(form.intent, word) && has_content(word));
         Ok(Query {
             form,
             certainty,
@@ -163,5 +166,5 @@ fn take_relation(sentence: &mut Sentence) -> Option<Relation> {
         "as" | "same" | "equal" => Some(Relation::Equal),
         _ => None,
     };
-    sentence.read(Role::Relation, |run| run.iter().find_map(|word| relation_of(word))).into_iter().next()
+    sentence.take_words(Role::Relation).iter().find_map(|word| relation_of(word))
 }

@@ -9,7 +9,8 @@ use super::form::{Activity, Form, Intent, Role, Tense};
 use super::words;
 
 const SLOTS: &str = include_str!("../../models/phrasings/slots.txt");
-const FORMS: &str = include_str!("../../models/phrasings/forms.txt");
+const FORMS: &str =
+    concat!(include_str!("../../models/phrasings/forms.txt"), include_str!("../../models/phrasings/free-forms.txt"));
 
 pub struct Example {
     pub form: Form,

@@ -3,6 +3,9 @@
 use std::ops::Range;
 
 use super::Role;
+use crate::knowledge::Colour;
+
+const WHERE: [&str; 9] = ["in", "on", "at", "by", "near", "behind", "under", "inside", "beside"];
 
 pub struct Sentence {
     pub words: Vec<String>,
@@ -13,6 +16,21 @@ pub struct Sentence {
 impl Sentence {
     pub fn new(words: Vec<String>, roles: Vec<Role>) -> Self {
         Self { words, roles: roles.into_iter().map(Some).collect() }
+    }
+
+    /// Corrects the tagger where a word's role is plain. `is_filler` tells the words that may have none.
+    pub fn mend(&mut self, is_filler: impl Fn(&str) -> bool) {
+        for at in (0..self.words.len()).rev() {
+            let follows_where = self.is(at.checked_sub(2), &WHERE) && self.is(at.checked_sub(1), &["the", "my", "our"]);
+            let is_before_place = self.roles.get(at + 1) == Some(&Some(Role::Place));
+            self.roles[at] = match self.roles[at] {
+                Some(Role::Filler) if follows_where && !is_filler(&self.words[at]) => Some(Role::Place),
+                // In "by the blue shed", it is the shed that is blue.
+                Some(Role::Colour | Role::Manner) if is_before_place => Some(Role::Place),
+                Some(Role::Item | Role::Manner) if Colour::is_named(&self.words[at]) => Some(Role::Colour),
+                role => role,
+            };
+        }
     }
 
     pub fn text(&self, range: Range<usize>) -> Vec<&str> {

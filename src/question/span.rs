@@ -19,12 +19,14 @@ const LEAD_INS: &str =
 const PAST: &str = "recently lately earlier before previously just already point time while little bit ago past";
 
 /// One that reaches past now is cut there, unless it lies wholly in the future.
-pub fn take_spans(sentence: &mut Sentence, setting: &Setting) -> Vec<Span> {
+pub fn take_spans(sentence: &mut Sentence, setting: &Setting, tense: Tense) -> Vec<Span> {
     let mut spans = Vec::new();
     for start in 0..sentence.words.len() {
         let Some((length, span)) = Calendar(setting).span_at(&sentence.text(start..sentence.words.len())) else {
             continue;
         };
+        let is_present = tense == Tense::Now && sentence.text(start..start + length) == ["just", "now"];
+        let span = if is_present { Span::moment(span.to) } else { span };
         // The tagger may be out by a word, but "the last second-hand car" and "is it night" are not times.
         let roles = &sentence.roles[start..start + length];
         let is_time = roles.contains(&Some(Role::Time)) || roles.iter().all(|role| *role == Some(Role::Filler));
@@ -65,15 +67,15 @@ impl Calendar<'_> {
         Some(match words {
             ["just", "now", ..] | ["moments" | "seconds", "ago", ..] => (2, Span::ending_at(now, JUST_NOW)),
             ["a", "moment" | "second" | "sec", "ago", ..] => (3, Span::ending_at(now, JUST_NOW)),
-            ["at", "the" | "this", "moment" | "minute" | "instant" | "time" | "point", ..]
+            ["at", "the" | "this", "moment" | "mo" | "minute" | "instant" | "time" | "point", ..]
             | ["right", "this", "second" | "minute" | "moment", ..]
             | ["as", "we", "speak", ..] => (3, Span::moment(now)),
             ["right", "now", ..] | ["at", "present", ..] | ["this", "instant" | "second" | "minute", ..] => {
                 (2, Span::moment(now))
             }
-            ["up", "to" | "until" | "till", "now", ..] | ["so", "far", "today", ..] => {
-                (3, self.hours(self.today(), 0, 0)?)
-            }
+            ["up", "to" | "until" | "till", "now", ..]
+            | ["by" | "to", "this", "point", ..]
+            | ["so", "far", "today", ..] => (3, self.hours(self.today(), 0, 0)?),
             ["so" | "thus", "far", ..]
             | ["until" | "till" | "by", "now", ..]
             | ["to", "date", ..]
@@ -281,7 +283,7 @@ mod tests {
         let now = "2026-03-29T16:20:00+01:00[Europe/London]".parse().unwrap();
         let setting = Setting { names: Vec::new(), now, began: "2026-03-20T08:00:00Z".parse().unwrap() };
         let mut sentence = Sentence::new(words(text), vec![Role::Time; words(text).len()]);
-        (take_spans(&mut sentence, &setting), sentence.remaining())
+        (take_spans(&mut sentence, &setting, Tense::Past), sentence.remaining())
     }
 
     #[test]

@@ -9,6 +9,7 @@ use crate::knowledge::{Colour, Kind, Kinds};
 const DEFINITE: [&str; 7] = ["the", "my", "our", "this", "that", "those", "these"];
 const PRONOUNS: [&str; 12] = ["he", "him", "his", "she", "her", "they", "them", "their", "it", "that", "this", "one"];
 const ATTACHES: [&str; 6] = ["with", "in", "wearing", "carrying", "holding", "pushing"];
+const HAIR_COLOURS: [&str; 4] = ["blond", "blonde", "brunette", "ginger"];
 const MOVEMENT: [&str; 5] = ["movement", "movements", "motion", "activity", "traffic"];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -16,6 +17,7 @@ pub enum Pick {
     /// Counting from 0.
     FromFirst(usize),
     FromLast(usize),
+    Nearest,
     Longest,
     Shortest,
     /// All of them together.
@@ -96,7 +98,9 @@ pub fn take_subjects(sentence: &mut Sentence, form: &mut Form, kinds: &Kinds) ->
                 let Some(colours) = Colour::meant_by(&sentence.text(range.clone())) else { continue };
                 let item = runs.get(index + 1).filter(|(role, next)| *role == Role::Item && next.start == range.end);
                 said.end = item.map_or(range.end, |(_, item)| item.end);
-                TraitKind::Colour(colours, item.map(|(_, item)| item_of(sentence, item.clone(), kinds)))
+                let is_of_hair = subject.kind.is_person() && sentence.is(Some(range.end - 1), &HAIR_COLOURS);
+                let item = item.map(|(_, item)| item_of(sentence, item.clone(), kinds));
+                TraitKind::Colour(colours, item.or_else(|| is_of_hair.then(|| kinds.resolve("hair"))))
             }
             Role::Item => TraitKind::Item(item_of(sentence, range.clone(), kinds)),
             Role::Manner => TraitKind::Manner(sentence.text(range.clone()).join(" ")),
@@ -150,6 +154,7 @@ fn pick(run: &[&str]) -> Option<Pick> {
         _ if has(&["last", "latest", "recent", "recently", "previous", "final"]) => {
             Some(Pick::FromLast(rank.unwrap_or(0)))
         }
+        _ if has(&["nearest", "closest", "front", "main"]) => Some(Pick::Nearest),
         _ if has(&["longest"]) => Some(Pick::Longest),
         _ if has(&["shortest"]) => Some(Pick::Shortest),
         _ if has(&["total", "altogether", "overall"]) => Some(Pick::Total),

@@ -1,8 +1,9 @@
 //! The learned part of the reader: MiniLM, tuned to tell a question's form and the role of each of its words.
 
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use safetensors::SafeTensors;
 use tch::nn::{self, Module};
 use tch::{Kind, Tensor};
@@ -13,6 +14,7 @@ use crate::embedding::best;
 use crate::models::{BERT_TOKENIZER, Runtime, Tokenizer, save_in_half_precision, tensor_from};
 
 const SHIPPED: &[u8] = include_bytes!("../../models/reader.safetensors");
+const FILLERS_KEY: &str = "fillers";
 /// BERT has no more positions than this.
 const MOST_TOKENS: usize = 512;
 
@@ -31,6 +33,8 @@ pub struct Logits {
 
 pub struct Tagger {
     pub weights: nn::VarStore,
+    /// For each intent, the words that training showed to have no role in it.
+    fillers: BTreeMap<usize, BTreeSet<String>>,
     tokenizer: Tokenizer,
     bert: Bert,
     form: [nn::Linear; 3],
@@ -50,6 +54,7 @@ impl Tagger {
             tokenizer: Tokenizer::load(&runtime.store, &BERT_TOKENIZER)?,
             form: form.map(|(name, choices)| head(name, choices)),
             roles: head("roles", Role::ALL.len()),
+            fillers: BTreeMap::new(),
             weights,
             bert,
         })
@@ -62,11 +67,23 @@ impl Tagger {
             weight.f_copy_(&tensor_from(&file, &name)?)?;
         }
         tagger.bert.merge_adapters();
+        let (_, header) = SafeTensors::read_metadata(SHIPPED)?;
+        let fillers = header.metadata().as_ref().and_then(|texts| texts.get(FILLERS_KEY));
+        tagger.fillers = serde_json::from_str(fillers.context("the reader's weights have no list of fillers")?)?;
         Ok(tagger)
     }
 
     pub fn save(&self, path: &Path) -> Result<()> {
-        save_in_half_precision(&self.weights.variables(), None, path)
+        let header = HashMap::from([(FILLERS_KEY.to_owned(), serde_json::to_string(&self.fillers)?)]);
+        save_in_half_precision(&self.weights.variables(), header, path)
+    }
+
+    pub fn note_filler(&mut self, intent: Intent, word: &str) {
+        self.fillers.entry(intent as usize).or_default().insert(word.into());
+    }
+
+    pub fn is_known_filler(&self, intent: Intent, word: &str) -> bool {
+        self.fillers.get(&(intent as usize)).is_some_and(|fillers| fillers.contains(word))
     }
 
     /// Whether BERT's vocabulary has the word whole, as it has most words that are spelt right.

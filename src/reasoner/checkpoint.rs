@@ -109,7 +109,7 @@ impl Checkpoint {
         let header =
             Header { format: FORMAT, encoders: ENCODERS.into(), settings: network.settings, words: words.clone() };
         let header = HashMap::from([(HEADER_KEY.to_owned(), serde_json::to_string(&header)?)]);
-        save_in_half_precision(&tensors, Some(header), path)
+        save_in_half_precision(&tensors, header, path)
     }
 }
 

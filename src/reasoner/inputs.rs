@@ -96,7 +96,7 @@ impl Scene {
 
 fn prominence(track: &Track) -> f32 {
     let size = track.portrait().map_or(0.0, |portrait| portrait.view.rect.scale());
-    size * track.confidence * if track.label.is_traffic() { 2.0 } else { 1.0 }
+    size * track.verdict.confidence() * if track.label.is_traffic() { 2.0 } else { 1.0 }
 }
 
 fn node(embedding: &Embedding, is_shot: bool, details: &[f32]) -> [f32; NODE_WIDTH] {

@@ -32,12 +32,14 @@ struct Lesson {
 pub fn train_reader(runtime: &Runtime, examples: usize, seed: u64, output: &Path) -> Result<()> {
     tch::manual_seed(seed as i64);
     let (phrasings, mut random) = (Phrasings::built_in(), StdRng::seed_from_u64(seed));
-    let tagger = Tagger::untrained(runtime)?;
+    let mut tagger = Tagger::untrained(runtime)?;
 
     // Only questions of equal length share a batch, so nothing is padded.
     let mut by_length: BTreeMap<usize, Vec<Lesson>> = BTreeMap::new();
     for _ in 0..examples {
         let example = phrasings.draw(&mut random);
+        let fillers = example.words.iter().filter(|(_, role)| *role == Role::Filler);
+        fillers.for_each(|(word, _)| tagger.note_filler(example.form.intent, word));
         let lesson = lesson(&tagger, roughened(example, &mut random))?;
         by_length.entry(lesson.ids.len()).or_default().push(lesson);
     }

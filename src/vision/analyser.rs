@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use fast_image_resize::FilterType;
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use super::background::Background;
 use super::motion::Thumbnail;
@@ -92,7 +92,7 @@ impl Analyser {
         };
         let vanished = self.track(detections.as_deref(), &picture, &thumbnail, time, elapsed);
 
-        let scene = self.portraitist.shoot(&picture, &thumbnail, time, quiet)?;
+        let scene = self.portraitist.shoot(&picture, &thumbnail, time, self.tracker.explained(time), quiet)?;
         let portraits = self.portraitist.portray(&mut self.tracker, &picture, time)?;
         let mut observation = Observation { continuous, scene, ..self.report(time, &portraits) };
         for rect in vanished {
@@ -114,6 +114,14 @@ impl Analyser {
         match detections {
             Some(detections) => self.tracker.update(detections, picture, time),
             None => self.tracker.hold(time),
+        }
+        // The detector can overlook a still thing for a long time, but the background knows when it came.
+        for target in self.tracker.targets.iter_mut().filter(|target| target.first_seen.0 == time) {
+            if let Some(seconds) =
+                self.background.has_stood(thumbnail, target.first_seen.1).filter(|&seconds| seconds > 1.0)
+            {
+                target.first_seen.0 = time - SignedDuration::from_secs_f32(seconds);
+            }
         }
         let regions = self.background.update(thumbnail, elapsed as f32, &self.tracker.explained(time));
         self.tracker.add_regions(&regions, picture, time)
@@ -138,15 +146,14 @@ impl Analyser {
         let (mut sightings, mut rejected) = (Vec::new(), Vec::new());
         for target in &self.tracker.targets {
             let Some(rect) = target.place(time) else { continue };
-            let Some((label, confidence)) = target.opinions.verdict() else {
+            let Some(verdict) = target.opinions.verdict() else {
                 rejected.push(target.id);
                 continue;
             };
             let portrait = portraits.iter().find(|(id, _)| *id == target.id).map(|(_, embedding)| embedding.clone());
             sightings.push(Sighting {
                 track: target.id,
-                label,
-                confidence,
+                verdict,
                 rect,
                 first_seen: target.first_seen,
                 palette: target.palette.clone(),

@@ -22,6 +22,16 @@ struct Pixel {
     /// How much it flickers from frame to frame, as leaves and water do.
     restlessness: f32,
     still_seconds: f32,
+    /// How long it has looked as usual, with nothing tracked on it.
+    usual_seconds: f32,
+    /// Its usual colour is that of an object that was there from the start, and will not be missed.
+    borrowed: bool,
+}
+
+impl Pixel {
+    fn is_changed(&self, now: [f32; 3]) -> bool {
+        difference(now, self.usual) > NOISE + 3.0 * self.restlessness
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -51,9 +61,7 @@ impl Background {
         let gain = ratios.get(ratios.len() / 2).copied().unwrap_or(1.0);
         self.0.iter_mut().for_each(|pixel| pixel.usual = pixel.usual.map(|shade| shade * gain));
 
-        let changed: Vec<bool> = (self.0.iter().zip(&now))
-            .map(|(pixel, &now)| difference(now, pixel.usual) > NOISE + 3.0 * pixel.restlessness)
-            .collect();
+        let mut changed: Vec<bool> = (self.0.iter().zip(&now)).map(|(pixel, &now)| pixel.is_changed(now)).collect();
         if self.0.is_empty()
             || changed.iter().filter(|&&changed| changed).count() as f32 > MOST_CHANGE * now.len() as f32
         {
@@ -61,14 +69,25 @@ impl Background {
             return Vec::new();
         }
 
-        let covered = |index: usize| explained.iter().any(|rect| rect.grown(1.2).contains(place_of(index).centre()));
+        let mut covered = vec![false; now.len()];
+        explained.iter().flat_map(|rect| pixels_in(rect.grown(1.2))).for_each(|index| covered[index] = true);
+        for rect in explained {
+            let inside = Vec::from_iter(pixels_in(*rect));
+            if 10 * inside.iter().filter(|&&index| changed[index]).count() < inside.len() {
+                inside.into_iter().for_each(|index| self.0[index].borrowed = true);
+            }
+        }
         let rate = (LEARNING_RATE * elapsed).min(1.0);
         for (index, (pixel, &now)) in self.0.iter_mut().zip(&now).enumerate() {
             let step = difference(now, pixel.last);
             pixel.last = now;
-            if covered(index) {
+            pixel.usual_seconds = if changed[index] || covered[index] { 0.0 } else { pixel.usual_seconds + elapsed };
+            if covered[index] {
                 pixel.still_seconds = 0.0;
                 continue;
+            }
+            if std::mem::take(&mut pixel.borrowed) {
+                (pixel.usual, changed[index]) = (now, false);
             }
             pixel.still_seconds = if step > NOISE { 0.0 } else { pixel.still_seconds + elapsed };
             pixel.restlessness += 0.5 * rate * (step.min(NOISE) - pixel.restlessness);
@@ -85,11 +104,25 @@ impl Background {
             let blob: Vec<usize> =
                 bfs_reach(seed, |&index| neighbours(index).filter(|&other| changed[other])).collect();
             blob.iter().for_each(|&index| unvisited[index] = false);
-            if blob.len() >= FEWEST_PIXELS && !blob.iter().any(|&index| covered(index)) {
+            if blob.iter().any(|&index| covered[index]) {
+                // It may be a bag at someone's feet, which must still be news when they walk away.
+                blob.iter().for_each(|&index| self.0[index].still_seconds = 0.0);
+            } else if blob.len() >= FEWEST_PIXELS {
                 regions.extend(self.region(&blob, &changed));
             }
         }
         regions
+    }
+
+    /// How long what is now in this box has been there, if it is part of the background.
+    pub fn has_stood(&self, thumbnail: &Thumbnail, rect: Rect) -> Option<f32> {
+        let inside = Vec::from_iter(
+            pixels_in(rect).filter_map(|index| Some((self.0.get(index)?, thumbnail.pixels()[index].map(f32::from)))),
+        );
+        let changed = inside.iter().filter(|(pixel, now)| pixel.is_changed(*now)).count();
+        let mut seconds = Vec::from_iter(inside.iter().map(|(pixel, _)| pixel.usual_seconds));
+        seconds.sort_by(f32::total_cmp);
+        (inside.len() >= FEWEST_PIXELS && 12 * changed < inside.len()).then(|| seconds[seconds.len() / 5])
     }
 
     fn region(&mut self, blob: &[usize], changed: &[bool]) -> Option<Region> {
@@ -125,6 +158,14 @@ fn difference(a: [f32; 3], b: [f32; 3]) -> f32 {
 fn place_of(index: usize) -> Rect {
     let size = [1.0 / WIDTH as f32, 1.0 / HEIGHT as f32];
     Rect::around([((index % WIDTH) as f32 + 0.5) * size[0], ((index / WIDTH) as f32 + 0.5) * size[1]], size)
+}
+
+fn pixels_in(rect: Rect) -> impl Iterator<Item = usize> {
+    let between = |from: f32, to: f32, length: usize| {
+        (from * length as f32).round() as usize..(to * length as f32).round() as usize
+    };
+    between(rect.top, rect.bottom, HEIGHT)
+        .flat_map(move |row| between(rect.left, rect.right, WIDTH).map(move |column| row * WIDTH + column))
 }
 
 fn neighbours(index: usize) -> impl Iterator<Item = usize> {

@@ -88,7 +88,12 @@ fn without_duplicates(mut candidates: Vec<Detection>) -> Vec<Detection> {
             overlap > 0.7
                 || (stronger.label == candidate.label && (overlap > 0.5 || (nested > 0.85 && candidate.score < 0.97)))
         };
-        if !kept.iter().any(repeats) {
+        // Two people side by side get a row of boxes, each shifted a little from the last.
+        let is_twin =
+            |stronger: &&Detection| stronger.label == candidate.label && stronger.rect.is_sized_like(&candidate.rect);
+        let smeared = kept.iter().filter(is_twin).map(|twin| twin.rect.shared_area(&candidate.rect)).sum::<f32>()
+            > candidate.rect.area() * if candidate.score < 0.99 { 0.5 } else { 0.75 };
+        if !smeared && !kept.iter().any(repeats) {
             kept.push(candidate);
         }
     }

@@ -4,7 +4,7 @@
 
 use anyhow::Result;
 
-use super::{Label, embed_subjects};
+use super::{Label, Verdict, embed_subjects};
 use crate::embedding::{Embedding, best, softmax};
 use crate::models::Runtime;
 
@@ -31,13 +31,17 @@ const DETECTOR_HEAD_START: f32 = 8.0;
 const TRAFFIC_HEAD_START: f32 = 6.0;
 /// What stands still gets that head start only from a detector as sure as this, or every bollard would be a child.
 const CERTAIN: f32 = 0.9;
+/// CLIP names what a person holds or wears sooner than the person.
+const PERSON_HEAD_START: f32 = 3.0;
+/// What the detector takes for a cat is a cat far more often than a badger.
+const RARITY: f32 = 2.0;
 const SCENERY_HEAD_START: f32 = 2.0;
 /// Below this CLIP recognises nothing, and the label that it happens to rank first is no rival.
 const WEAKEST_RIVAL: f32 = 7.0;
 /// The logit that a changed region's name must beat.
 const NAMELESS: f32 = 10.0;
 /// It counts against a name that the detector knows, and did not give.
-const MISSED: f32 = 0.8;
+const MISSED: f32 = 0.65;
 /// The detector's scores must add up to this. It takes two frames, or one that is certain.
 const DETECTED: f32 = 0.85;
 
@@ -79,6 +83,10 @@ impl Opinions {
         self.votes.get(label.index()).is_some_and(|&votes| votes > 0.0 && votes >= 0.25 * best(self.votes).1)
     }
 
+    pub fn is_person(&self) -> bool {
+        self.has_voted_for(Label::PERSON)
+    }
+
     pub fn has_votes(&self) -> bool {
         self.detections > 0.0
     }
@@ -88,16 +96,15 @@ impl Opinions {
         self.votes.iter().sum::<f32>() >= DETECTED
     }
 
-    /// The label and how sure it is, or `None` if the track is scenery.
-    pub fn verdict(&self) -> Option<(Label, f32)> {
+    /// `None` if the track is scenery.
+    pub fn verdict(&self) -> Option<Verdict> {
         if !self.is_detected() {
             return Some(self.verdict_of_clip());
         }
         let share = |index: usize| self.votes[index] / self.detections;
         let detected = self.votes.iter().sum::<f32>() / self.detections;
         if self.cosines.is_empty() {
-            let (index, share) = best((0..Label::COUNT).map(share));
-            return Some((Label::at(index), share));
+            return Some(Verdict::among((0..Label::COUNT).map(|index| share(index) * detected)));
         }
         let weigh = |(index, cosines): (usize, &f32)| {
             let logit = LOGIT_SCALE * cosines / self.crop_weight;
@@ -108,31 +115,37 @@ impl Opinions {
                 Some(label) if !voted && self.backdrops.contains(&label) => f32::MIN,
                 Some(label) => {
                     let likely = label.is_traffic() && (self.moved || share(index) > CERTAIN);
-                    logit + DETECTOR_HEAD_START * share(index) + TRAFFIC_HEAD_START * f32::from(likely)
+                    let extra = match label {
+                        Label::PERSON if share(index) > CERTAIN => PERSON_HEAD_START,
+                        _ if !label.is_detectable() => -RARITY,
+                        _ => 0.0,
+                    };
+                    logit + DETECTOR_HEAD_START * share(index) + TRAFFIC_HEAD_START * f32::from(likely) + extra
                 }
                 None => logit + SCENERY_HEAD_START * f32::from(!self.moved),
             }
         };
         let mut chances: Vec<f32> = self.cosines.iter().enumerate().map(weigh).collect();
         softmax(&mut chances);
-        let (index, chance) = best(chances);
-        (index < Label::COUNT).then(|| (Label::at(index), (chance * detected).sqrt()))
+        (best(chances.iter().copied()).0 < Label::COUNT)
+            .then(|| Verdict::among(chances.into_iter().map(|chance| chance * detected)))
     }
 
     /// With no detector to agree, a name needs a plain likeness. A thing without one can still be asked about.
-    fn verdict_of_clip(&self) -> (Label, f32) {
+    fn verdict_of_clip(&self) -> Verdict {
+        if self.cosines.is_empty() {
+            return Verdict::certain(Label::THING);
+        }
         let mut chances: Vec<f32> =
             self.cosines.iter().map(|cosines| LOGIT_SCALE * cosines / self.crop_weight).collect();
         chances.push(NAMELESS);
         softmax(&mut chances);
-        match best(chances) {
-            (index, chance)
-                if index < Label::COUNT && chance > 0.5 && (self.moved || !Label::at(index).is_traffic()) =>
-            {
-                (Label::at(index), chance.sqrt() * if Label::at(index).is_detectable() { MISSED } else { 1.0 })
-            }
-            _ => (Label::THING, 1.0),
-        }
+        let weight = |(label, chance): (Label, f32)| match label {
+            _ if label.is_traffic() && !self.moved => 0.0,
+            _ => chance * if label.is_detectable() { MISSED } else { 1.0 },
+        };
+        let verdict = Verdict::among(Label::all().zip(chances).map(weight));
+        if verdict.confidence() > 0.6 { verdict } else { Verdict::certain(Label::THING) }
     }
 }
 

@@ -13,6 +13,7 @@ mod phrases;
 mod portraitist;
 mod recording;
 mod tracker;
+mod verdict;
 
 use std::sync::Arc;
 
@@ -27,6 +28,7 @@ pub use observation::{Observation, SceneChange, Sighting, Snapshot, TILES, Track
 pub use palette::{Band, Palette};
 pub use phrases::Phrases;
 pub use recording::Recording;
+pub use verdict::Verdict;
 
 use crate::models::Runtime;
 use crate::worker::{Pulse, Worker};

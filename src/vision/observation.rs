@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Label, MOTION_CELLS, Palette};
+use super::{MOTION_CELLS, Palette, Verdict};
 use crate::embedding::Embedding;
 use crate::picture::Rect;
 
@@ -41,8 +41,7 @@ pub struct Observation {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Sighting {
     pub track: TrackId,
-    pub label: Label,
-    pub confidence: f32,
+    pub verdict: Verdict,
     pub rect: Rect,
     /// Earlier than the first report, since a track is reported only once it is confirmed.
     pub first_seen: (Timestamp, Rect),

@@ -44,6 +44,18 @@ impl Palette {
         }
     }
 
+    pub fn of(picture: &Picture, rect: Rect) -> Self {
+        let mut palette = Self::default();
+        palette.add(picture, rect);
+        palette
+    }
+
+    /// From 0 for the same colours to 1 for none in common.
+    pub fn difference(&self, other: &Palette) -> f32 {
+        let pairs = self.shares.as_flattened().iter().zip(other.shares.as_flattened());
+        pairs.map(|(own, others)| (own - others).abs()).sum::<f32>() / (2 * PARTS.len()) as f32
+    }
+
     pub fn share(&self, band: Band, colour: Colour) -> f32 {
         self.shares[band as usize][colour as usize]
     }

@@ -33,6 +33,8 @@ struct Survey {
     time: Timestamp,
     picture: Arc<Picture>,
     thumbnail: Thumbnail,
+    /// The boxes of what had a track then.
+    occupied: Vec<Rect>,
 }
 
 pub struct Portraitist {
@@ -61,6 +63,7 @@ impl Portraitist {
         picture: &Arc<Picture>,
         thumbnail: &Thumbnail,
         time: Timestamp,
+        occupied: Vec<Rect>,
         lull: bool,
     ) -> Result<Option<SceneChange>> {
         let since_survey = self
@@ -83,7 +86,7 @@ impl Portraitist {
         let mut tiles = since_survey.is_some_and(|(_, share)| share > SHARE_CHANGED_UTTERLY).then(Vec::new);
         if surveys {
             tiles = Some(TILES.iter().map(|&tile| self.embed(picture, tile)).collect::<Result<_>>()?);
-            self.survey = Some(Survey { time, picture: picture.clone(), thumbnail: thumbnail.clone() });
+            self.survey = Some(Survey { time, picture: picture.clone(), thumbnail: thumbnail.clone(), occupied });
         }
         let [width, height] = picture.size();
         Ok(Some(SceneChange {
@@ -120,7 +123,7 @@ impl Portraitist {
                         last.count <= MOST_SECOND_LOOKS && seconds_between(last.time, time) > f64::from(last.count);
                     let new_posture = (rect.slimness() / last.rect.slimness()).ln().abs() > 0.35
                         && seconds_between(last.time, time) > 2.0;
-                    let is_mover = target.opinions.verdict().is_some_and(|(label, _)| label.is_traffic());
+                    let is_mover = target.opinions.verdict().is_some_and(|verdict| verdict.label().is_traffic());
                     (spare && is_mover && (is_due || new_posture) && rect.area() > 0.4 * last.largest).then_some(0.0)?
                 }
             };
@@ -132,7 +135,7 @@ impl Portraitist {
 
         let mut portraits = Vec::new();
         for (index, (_, rect)) in wanted.into_iter().take(CALLS_A_FRAME.min(self.calls as usize)) {
-            let label_of = |target: &Target| Some(target.opinions.verdict()?.0);
+            let label_of = |target: &Target| Some(target.opinions.verdict()?.label());
             let embedding = self.embed(picture, framing(rect, label_of(&tracker.targets[index]), picture.size()))?;
             let surrounds = |other: &&Target| {
                 other.place(time).is_some_and(|place| place != rect && place.shared_area(&rect) > 0.5 * rect.area())
@@ -148,22 +151,27 @@ impl Portraitist {
 
     /// What stood at `rect` during the last survey, and has gone without ever having had a track.
     pub fn recall(&mut self, rect: Rect, tracker: &mut Tracker) -> Result<Option<Sighting>> {
-        let Some((time, picture)) =
-            self.survey.as_ref().filter(|_| self.calls >= 1.0).map(|survey| (survey.time, survey.picture.clone()))
+        // A shadow or a reflection goes with its owner.
+        let is_clear = |survey: &Survey| {
+            survey.occupied.iter().all(|place| place.grown(1.5).shared_area(&rect) < 0.3 * rect.area())
+        };
+        let Some((time, picture)) = self
+            .survey
+            .as_ref()
+            .filter(|survey| self.calls >= 1.0 && is_clear(survey))
+            .map(|survey| (survey.time, survey.picture.clone()))
         else {
             return Ok(None);
         };
         let embedding = self.embed(&picture, framing(rect, None, picture.size()))?;
-        let (mut opinions, mut palette) = (Opinions::default(), Palette::default());
+        let mut opinions = Opinions::default();
         self.eyes.filter.weigh(&mut opinions, &embedding, 1.0, &[]);
-        palette.add(&picture, rect);
-        Ok(opinions.verdict().filter(|(label, _)| !label.is_traffic()).map(|(label, confidence)| Sighting {
+        Ok(opinions.verdict().filter(|verdict| !verdict.label().is_traffic()).map(|verdict| Sighting {
             track: tracker.next_id(),
-            label,
-            confidence,
+            verdict,
             rect,
             first_seen: (time, rect),
-            palette,
+            palette: Palette::of(&picture, rect),
             portrait: Some(embedding),
         }))
     }

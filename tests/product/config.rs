@@ -19,6 +19,7 @@ fn the_reference_configs_examples_are_valid() {
         REFERENCE.lines().map(|line| line.strip_prefix("# ").filter(|line| is_example(line)).unwrap_or(line)).collect();
     let config = Config::parse(&lines.join("\n")).unwrap();
     assert_eq!((&*config.node, config.cameras[0].name()), ("hall", "porch"));
+    assert_eq!((config.cameras[0].zones.len(), config.cameras[0].lines.len()), (1, 1));
 }
 
 #[test]
@@ -51,6 +52,19 @@ fn a_bad_config_names_the_key_and_the_line_but_no_password() {
         ("\n[[camera]]\nname = 'a'", "line 2, `camera[0]`: missing field `source`"),
         ("[[camera]]\nname = 'a'\nsource = 'ftp://me:1234@cam'", "line 3, `camera[0].source`: cannot read ftp:"),
         ("[[camera]]\nname = 'a'\nsource = 'rtsp://me:x1234/5@cam'", "line 3, `camera[0].source`: not a URL"),
+        (
+            &format!("{camera}[[camera.zone]]\nname = 'z'\npoints = [[0, 0], [1, 1]]"),
+            "line 6, `camera[0].zone[0].points`: a zone needs 3",
+        ),
+        (
+            &format!("{camera}[[camera.zone]]\nname = 'z'\npoints = [[0, 0], [640, 0], [0, 1]]"),
+            "line 6, `camera[0].zone[0].points[1]`: [640.0, 0.0] is outside",
+        ),
+        (&format!("{camera}[[camera.zone]]\nname = '?'"), "line 5, `camera[0].zone[0].name`: \"?\" has no letter"),
+        (
+            &format!("{camera}[[camera.line]]\nname = 'l'\npoints = [[0, 0], [1, 1]]\ninside = [0.5, 0.5]"),
+            "line 4, `camera[0].line[0]`: the two `points`",
+        ),
         (&camera.repeat(2), "line 5, `camera[1].name`: another camera"),
     ] {
         let error = Config::parse(text).unwrap_err().to_string();

@@ -90,12 +90,16 @@ fn an_rtsp_camera_is_answered_about_over_mqtt_and_comes_back_by_itself() {
     broker.expect("camera/campus/status", "offline");
     assert_has(&broker.ask("ask", "Is anybody there?"), json!({"status": "unsure", "reason": "outage", "value": null}));
     assert_has(&broker.ask("ask", "Has anybody been here?"), json!({"status": "answered", "value": true}));
+    assert_has(&broker.ask("ask", "Is the camera working?"), json!({"status": "answered", "value": false}));
     assert_eq!(daemon.get("/healthz"), "ok\n");
 
     let _camera = RtspCamera::start(rtsp_port, &sample("vtest.avi"));
     broker.expect("camera/campus/status", "online");
     daemon.expect_frames("campus", 3);
     assert_has(&broker.ask("ask", "Is anybody there?"), json!({"value": true}));
+
+    assert_has(&broker.ask("ask", "Is the camera down?"), json!({"value": false}));
+    assert_has(&broker.ask("ask", "How many gaps were there in the recording?"), json!({"value": 1}));
 
     daemon.expect_notification("WATCHDOG=1");
     assert!(daemon.terminate().success());
@@ -205,6 +209,7 @@ fn watching_goes_on_while_the_broker_or_another_camera_is_away() {
     };
     assert_eq!((daemon.get("/readyz").as_str(), daemon.metric("broker_connected")), ("ready\n", 0.0));
     assert_has(&ask("Is anyone there?"), json!({"status": "answered", "value": true, "coverage": 0.0}));
+    assert_has(&ask("Which cameras are offline?"), json!({"status": "answered", "answer": "dead"}));
     assert_has(&ask("Is there a horse?"), json!({"status": "unsure", "answer": "no", "value": null}));
     // A still picture gets past the motion gate only now and then.
     assert!(

@@ -43,11 +43,14 @@ impl<'a> Facts<'a> {
     pub fn order(&self, other: &Facts<'a>, relation: Relation) -> Result<Finding> {
         let time = |seen: &Sighted| if self.activity == Activity::Left { seen.stay.to } else { seen.stay.from };
         let mut both = Vec::new();
-        for side in [self, other] {
+        for (side, comes_later) in [(self, relation == Relation::Greater), (other, relation == Relation::Less)] {
             let seen = side.sighted()?;
-            let earliest = || seen.iter().copied().filter(Sighted::is_believed).min_by_key(time);
+            let believed = seen.iter().copied().filter(Sighted::is_believed);
+            // Any white car will do for "did a white car come after it?"
+            let takes_latest = comes_later && !side.subjects[0].definite && !self.asks_which();
+            let usual = if takes_latest { believed.max_by_key(time) } else { believed.min_by_key(time) };
             let picked = matches!(side.subjects[0].pick, Some(Pick::FromFirst(_) | Pick::FromLast(_)));
-            match if picked { side.choose(&seen) } else { earliest() } {
+            match if picked { side.choose(&seen) } else { usual } {
                 Some(one) => both.push(one),
                 None => return Ok(side.nothing(&seen)),
             }

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::{Facts, RELIABILITY, Sighted, tally};
 use crate::answer::finding::Finding;
-use crate::answer::wording::described;
+use crate::answer::place::Place;
 use crate::question::Activity;
 
 /// The chance that one more person in a crowd, or one more passer-by, is not hidden, merged or counted twice.
@@ -29,16 +29,19 @@ impl<'a> Facts<'a> {
 
     pub fn presence(&self) -> Result<Finding> {
         if self.subjects.len() > 1
-            && self.query.says("and")
+            && !self.query.says("or")
             && self.query.wanted == (1..=usize::MAX)
             && !self.query.negated
         {
             return self.presence_of_each();
         }
-        let mut seen = self.counted()?;
-        if self.subjects[0].pick.is_some() && self.subjects[0].traits.iter().any(|said| said.follows_noun) {
-            return self.is_so(&seen);
+        let subject = &self.subjects[0];
+        let is_singular =
+            subject.definite && !subject.noun.ends_with('s') && !["they", "people"].contains(&subject.noun.as_str());
+        if subject.pick.is_some() || (is_singular && self.activity == Activity::Left && subject.kind.is_mover()) {
+            return self.is_so();
         }
+        let mut seen = self.counted()?;
         if AT_ONCE.iter().any(|phrase| self.query.says(phrase)) {
             seen = busiest(&seen);
         }
@@ -80,21 +83,33 @@ impl<'a> Facts<'a> {
             .showing(each.into_iter().flat_map(|finding| finding.exhibits)))
     }
 
-    /// "Was the last car red?"
-    fn is_so(&self, seen: &[Sighted<'a>]) -> Result<Finding> {
-        let (subject, Some(one)) = (&self.subjects[0], self.choose(seen)) else {
-            let Finding { statement, confidence, .. } = self.nothing(seen);
+    /// "Was the last car red?", "Has she left?": first which one is meant, and then whether it is so.
+    fn is_so(&self) -> Result<Finding> {
+        let (subject, whole) = (&self.subjects[0], Vec::from_iter(self.lookouts.iter().map(|_| vec![Place::Whole])));
+        let lookouts = if subject.pick.is_some() { &whole } else { self.lookouts };
+        let any = Facts { activity: Activity::Any, course: None, stay: None, lookouts, ..*self };
+        let seen = any.sighted()?;
+        let Some(one) = any.choose(&seen) else {
+            let Finding { statement, confidence, .. } = any.nothing(&seen);
             return Ok(Finding::yes_or_no(self.query.negated, &statement, confidence).unless_unwatched(true));
         };
-        let chance = self.likeness(subject).of_traits(&one, subject.traits.iter().filter(|said| said.follows_noun))?;
-        let grounds = format!(
-            "that {} {} {}",
-            one.track.label.name(),
-            if chance >= 0.5 { "fits" } else { "does not fit" },
-            format_args!("\"{}\"", described(subject, 1))
-        );
-        Ok(Finding::yes_or_no((chance >= 0.5) != self.query.negated, &grounds, one.chance * chance.max(1.0 - chance))
-            .showing([one.exhibit()]))
+        let acts = self
+            .stays(Sighted { stay: one.track.stay, ..one })
+            .map(|stay| self.acting(stay).chance)
+            .fold(0.0, f32::max);
+        let asked = subject.traits.iter().filter(|said| self.is_asked_of_one(subject, said));
+        let chance = acts * self.likeness(subject).of_traits(&one, asked)?;
+        let holds = chance >= 0.5;
+        let claim = self.how_many(1).replacen('1', "the", 1);
+        let grounds = match self.activity {
+            _ if holds => claim,
+            Activity::Left if one.is_in_view() => format!("the {} is still in view{}", self.noun(1), self.place),
+            _ => format!("\"{claim}\" is not true of that {}", one.track.label.name()),
+        };
+        let confidence = RELIABILITY * one.chance * chance.max(1.0 - chance);
+        Ok(Finding::yes_or_no(holds != self.query.negated, &grounds, confidence)
+            .showing([one.exhibit()])
+            .unless_unwatched(!holds && !one.is_in_view()))
     }
 
     pub fn count(&self) -> Result<Finding> {

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::sighted::{GLANCE, Sighted};
+use super::sighted::{GLANCE, Sighted, reality};
 use crate::answer::chance::{logistic, odds};
 use crate::answer::sight::Sight;
 use crate::clock::Span;
@@ -13,6 +13,8 @@ use crate::vision::Label;
 
 /// For what CLIP had no time to look at, or cannot see.
 const UNKNOWN: f32 = 0.45;
+/// The same for a kind of vehicle or animal, of which there are many.
+const RARE: f32 = 0.03;
 /// In odds. Whoever says "the man" has most likely seen one.
 const PRESUMPTION: f32 = 2.0;
 /// In odds: a changed region is seldom the very thing that is asked about.
@@ -35,6 +37,7 @@ impl Likeness<'_> {
     pub fn of_kind(&self, seen: &Sighted) -> Result<f32> {
         let (kind, track) = (&self.subject.kind, seen.track);
         let presumed = |chance: f32| if self.subject.definite { logistic(odds(chance) + PRESUMPTION) } else { chance };
+        let real = reality(seen.window, track, &kind.labels);
         if !kind.labels.contains(&track.label) {
             // What the detector did not explain, or is unsure of, may be anything that it does not know well.
             let is_open =
@@ -42,7 +45,13 @@ impl Likeness<'_> {
             let is_detectors =
                 kind.is_tracked() && kind.labels.iter().all(|label| *label == Label::PERSON || label.is_vehicle());
             return Ok(match () {
-                _ if !is_open || is_detectors => 0.0,
+                _ if !is_open || is_detectors => {
+                    if kind.naming == Naming::Exact {
+                        real.min(0.45)
+                    } else {
+                        0.0
+                    }
+                }
                 _ if kind.is_anything() => {
                     if seen.has_moved() {
                         0.3
@@ -58,14 +67,20 @@ impl Likeness<'_> {
             });
         }
         let chance = match (kind.naming, Contrast::with(&kind.name)) {
-            (Naming::Exact, _) => return Ok(seen.chance),
-            _ if is_unverifiable(kind) => return Ok(seen.chance),
-            _ if track.portraits.is_empty() => UNKNOWN,
+            (Naming::Exact, _) => return Ok(real),
+            _ if is_unverifiable(kind) => return Ok(real),
+            _ if track.portraits.is_empty() => {
+                if kind.is_person() {
+                    UNKNOWN
+                } else {
+                    RARE
+                }
+            }
             (_, Some(group)) => self.sight.contrast(group, &kind.name, "", &track.portraits)?,
             _ => self.sight.is_a(track, &kind.name)?.unwrap_or(UNKNOWN),
         };
         // A kangaroo's track is doubtful as a dog's just because it is a kangaroo.
-        Ok(presumed(chance) * if kind.is_tracked() { seen.chance } else { seen.chance.max(0.8) })
+        Ok(presumed(chance) * if kind.is_tracked() { real } else { real.max(0.8) })
     }
 
     pub fn of_traits<'t>(&self, seen: &Sighted, traits: impl IntoIterator<Item = &'t Trait>) -> Result<f32> {
@@ -98,13 +113,7 @@ impl Likeness<'_> {
             }
             TraitKind::Item(item) => self.of_item(seen, item)?,
             TraitKind::Manner(manner) => {
-                let span = seen.in_question();
-                let mut views = Vec::from_iter(track.portraits.iter().filter(|view| span.contains(view.view.time)));
-                if views.is_empty() || seen.window.span.is_moment() {
-                    views = Vec::from_iter(
-                        track.portraits.iter().rfind(|view| view.view.time <= span.to).or(track.portraits.first()),
-                    );
-                }
+                let views = seen.portraits();
                 let noun = track.label.name();
                 let mut best = if views.is_empty() { UNKNOWN } else { 0.0 };
                 for view in views {
@@ -130,7 +139,7 @@ impl Likeness<'_> {
         let names = if item.is_anything() { vec!["bag", "box"] } else { vec![item.name.as_str()] };
         names
             .into_iter()
-            .try_fold(0f32, |best, name| Ok(best.max(self.sight.has(seen.track, name)?.unwrap_or(UNKNOWN))))
+            .try_fold(0f32, |best, name| Ok(best.max(self.sight.has(seen.portraits(), name)?.unwrap_or(UNKNOWN))))
     }
 }
 
@@ -153,8 +162,10 @@ pub fn companion<'a>(seen: &Sighted<'a>, item: &Kind) -> Option<&'a Track> {
         };
         let start = Span { from: both.from, to: both.to.min(both.from + GLANCE) };
         let stood_there_before = other.stay.from + GLANCE < both.from && !other.path.moved_during(both);
-        !stood_there_before && is_beside(start.from) && is_beside(start.to)
+        let is_current =
+            !seen.window.span.is_moment() || other.stay.to + GLANCE > seen.stay_so_far().to && is_beside(both.to);
+        !stood_there_before && is_current && is_beside(start.from) && is_beside(start.to)
     };
     let others = seen.window.tracks.iter().map(|other| &**other).filter(|other| !std::ptr::eq(*other, seen.track));
-    others.filter(|other| is_item(other) && other.confidence > 0.6).find(|other| keeps_beside(other))
+    others.filter(|other| is_item(other) && other.verdict.confidence() > 0.6).find(|other| keeps_beside(other))
 }

@@ -8,6 +8,8 @@ mod recap;
 mod sighted;
 mod single;
 
+use std::ops::RangeInclusive;
+
 use anyhow::Result;
 use jiff::ZonedDateTime;
 
@@ -22,14 +24,14 @@ use super::sight::Sight;
 use super::wording::{described, during, length};
 use crate::clock::Span;
 use crate::memory::Window;
-use crate::question::{Activity, Course, Intent, Pick, Query, Subject, Trait};
+use crate::question::{Activity, Course, Intent, Pick, Query, Subject, Tense, Trait};
 use crate::vision::Label;
 use likeness::Likeness;
 
 /// The confidence in having seen nothing, and in what was plainly seen. The detector misses small and hidden things.
 const RELIABILITY: f32 = 0.96;
 /// How long a stay must be to be loitering, when the question does not say.
-const LOITERING_SECONDS: f64 = 30.0;
+const LOITERING_SECONDS: f64 = 15.0;
 /// Less likely tracks make no difference to an answer.
 const NEGLIGIBLE: f32 = 0.02;
 
@@ -43,6 +45,8 @@ pub struct Facts<'a> {
     pub subjects: &'a [Subject],
     pub activity: Activity,
     pub course: Option<Course>,
+    /// The seconds that a stay must last.
+    pub stay: Option<&'a RangeInclusive<f64>>,
     pub windows: &'a [Window],
     pub lookouts: &'a [Lookout<'a>],
     pub now: &'a ZonedDateTime,
@@ -80,7 +84,6 @@ impl<'a> Facts<'a> {
         let counts_crossings =
             [Activity::Arrived, Activity::Left, Activity::Moving].contains(&self.activity) && !span.is_moment();
         self.lookouts[seen.camera].iter().flat_map(move |place| {
-            let [inside, outside] = place.trust();
             let stays: Vec<Span> = match place {
                 Place::Whole => vec![track.stay],
                 Place::Line(line) if counts_crossings => {
@@ -93,10 +96,10 @@ impl<'a> Facts<'a> {
                 }
                 _ => track.path.visits(track.stay, |rect| place.holds(rect)),
             };
-            let mut stays = Vec::from_iter(stays.into_iter().map(|stay| Sighted { stay, chance: inside, ..seen }));
+            let mut stays = Vec::from_iter(stays.into_iter().map(|stay| Sighted { stay, chance: 1.0, ..seen }));
             stays.retain(|it| it.stay.overlap(&span).is_some() || (it.is_in_view() && it.stay.from <= span.to));
-            if stays.is_empty() && outside > 0.0 {
-                stays.push(Sighted { chance: outside, ..seen });
+            if stays.is_empty() && place.trust() < 1.0 {
+                stays.push(Sighted { chance: 1.0 - place.trust(), ..seen });
             }
             stays
         })
@@ -110,9 +113,9 @@ impl<'a> Facts<'a> {
         Sighted { chance: seen.chance * activity * course * f32::from(lasted), ..seen }
     }
 
-    fn least_stay(&self) -> Option<std::ops::RangeInclusive<f64>> {
+    fn least_stay(&self) -> Option<RangeInclusive<f64>> {
         let loiters = self.activity == Activity::Loitering;
-        self.query.stay.clone().or(loiters.then_some(LOITERING_SECONDS..=f64::INFINITY))
+        self.stay.cloned().or(loiters.then_some(LOITERING_SECONDS..=f64::INFINITY))
     }
 
     fn fit(&self, seen: &Sighted, subject: &Subject) -> Result<f32> {
@@ -120,7 +123,12 @@ impl<'a> Facts<'a> {
         let of_goods = subject.kind.is_anything() && [Activity::Placed, Activity::Taken].contains(&self.activity);
         let kind = match of_goods {
             true if seen.track.label == Label::THING => 0.85,
-            true => seen.chance * f32::from(!seen.track.label.is_traffic()),
+            true if seen.track.label.is_traffic() => 0.0,
+            true => sighted::reality(
+                seen.window,
+                seen.track,
+                &Vec::from_iter(Label::all().filter(|label| !label.is_traffic())),
+            ),
             false => self.likeness(subject).of_kind(seen)?,
         };
         if kind < NEGLIGIBLE {
@@ -138,7 +146,7 @@ impl<'a> Facts<'a> {
 
     /// Whether a trait is asked of the one track that is picked out, and so plays no part in picking it.
     fn is_asked_of_one(&self, subject: &Subject, said: &Trait) -> bool {
-        self.query.form.intent == Intent::Presence && subject.pick.is_some() && said.follows_noun
+        self.query.form.intent == Intent::Presence && subject.pick.is_some() && said.follows_noun && !said.is_attached
     }
 
     /// The one that is meant, and the chance that the choice is right.
@@ -147,10 +155,13 @@ impl<'a> Facts<'a> {
         if likely.is_empty() {
             return seen.iter().copied().filter(|seen| seen.chance > 0.3).max_by(|a, b| a.chance.total_cmp(&b.chance));
         }
+        // Of two that might be red, the one that plainly is.
+        let likeliest = likely.iter().map(|seen| seen.chance).fold(0.0, f32::max);
+        likely.retain(|seen| self.subjects[0].traits.is_empty() || seen.chance > 0.8 * likeliest);
         let pick = self.subjects[0].pick;
         // "The last car" is not the one that has been parked there all along. "Last seen" can be.
         let is_of_sightings = self.query.form.intent == Intent::When && self.activity == Activity::Any;
-        let is_of_visits = pick.is_some() || self.query.form.tense == crate::question::Tense::Past;
+        let is_of_visits = pick.is_some() || self.query.form.tense == Tense::Past;
         if is_of_visits && !is_of_sightings && likely.iter().any(Sighted::has_moved) {
             likely.retain(|seen| seen.has_moved() || !seen.track.label.is_vehicle());
         }
@@ -164,13 +175,14 @@ impl<'a> Facts<'a> {
             Some(Pick::Longest) => likely.into_iter().max_by(by_length),
             Some(Pick::Shortest) => likely.into_iter().min_by(by_length),
             // Of those seen last, the one that stands out.
-            Some(Pick::Total) | None => {
+            Some(Pick::Total | Pick::Nearest) | None => {
                 let latest = likely[0].time_of(self.activity);
                 let prominence = |seen: &Sighted| {
                     seen.chance.powi(2) * seen.track.portrait().map_or(seen.track.last.rect, |it| it.view.rect).scale()
                 };
-                let recent =
-                    likely.into_iter().filter(|seen| seen.time_of(self.activity) + sighted::GLANCE / 2 >= latest);
+                let recent = likely.into_iter().filter(|seen| {
+                    pick == Some(Pick::Nearest) || seen.time_of(self.activity) + sighted::GLANCE / 2 >= latest
+                });
                 recent.max_by(|a, b| prominence(a).total_cmp(&prominence(b)))
             }
         }
@@ -228,6 +240,10 @@ impl<'a> Facts<'a> {
     }
 }
 
+/// Faint chances do not add up: of a hundred cars, each a little like a tractor, most likely none is one.
 fn tally(seen: &[Sighted]) -> Tally {
-    Tally::of(seen.iter().map(|seen| seen.chance))
+    let (believed, mut faint): (Vec<f32>, Vec<f32>) =
+        seen.iter().map(|seen| seen.chance).partition(|&chance| chance >= 0.5);
+    faint.sort_by(|a, b| b.total_cmp(a));
+    Tally::of(believed.into_iter().chain(faint.iter().zip(1u32..).map(|(chance, rank)| chance / (rank as f32).powi(2))))
 }

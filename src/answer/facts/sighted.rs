@@ -5,7 +5,8 @@ use jiff::{SignedDuration, Timestamp};
 use crate::answer::chance::logistic;
 use crate::answer::finding::Exhibit;
 use crate::clock::{Span, seconds_between};
-use crate::memory::{Track, View, Window};
+use crate::memory::{Glimpse, Track, View, Window};
+use crate::picture::Rect;
 use crate::question::{Activity, Course};
 use crate::vision::Label;
 
@@ -35,7 +36,7 @@ impl<'a> Sighted<'a> {
                 window,
                 track,
                 stay: track.stay,
-                chance: reality(track),
+                chance: reality(window, track, &[track.label]),
             })
         };
         windows.iter().enumerate().flat_map(of_window)
@@ -107,10 +108,15 @@ impl<'a> Sighted<'a> {
             Activity::Moving if stay.is_moment() && stay != track.stay => 1.0,
             Activity::Moving if path.moved_during(self.in_question()) => 1.0,
             Activity::Moving if self.window.span.is_moment() => {
-                if track.already_there || !came {
-                    0.0
-                } else {
+                // Someone who walks toward the camera hardly moves in the picture, but keeps at it.
+                let longer = Span::ending_at(self.in_question().to, 2 * GLANCE);
+                let is_steady = path.moved_during(longer) && path.reach(self.in_question()) > 0.15;
+                if is_steady {
+                    0.85
+                } else if came {
                     unseen
+                } else {
+                    0.0
                 }
             }
             Activity::Moving => {
@@ -122,37 +128,42 @@ impl<'a> Sighted<'a> {
             }
             Activity::Still => {
                 let part = self.in_question();
-                f32::from(!path.rests(part, GLANCE.min(part.to.duration_since(part.from))).is_empty())
+                let is_young = self.window.span.is_moment() || track.already_there;
+                let length = if is_young { GLANCE.min(part.to.duration_since(part.from)) } else { GLANCE };
+                f32::from(!path.rests(part, length).is_empty())
             }
-            // The detector's hold on a small thing comes and goes, so someone must have been beside it.
             Activity::Placed => {
                 let put_down = rests().into_iter().find(|rest| {
                     self.asked().contains(rest.from) && !(track.already_there && rest.from == track.stay.from)
                 });
-                put_down.map_or(0.0, |rest| if self.was_attended(rest.from) { 0.9 } else { 0.3 })
+                put_down.map_or(0.0, |rest| self.chance_of_handling(rest, rest.from))
             }
             Activity::Taken => match rests().last() {
-                Some(rest) if went => {
-                    if self.was_attended(rest.to) {
-                        0.9
-                    } else {
-                        0.3
-                    }
-                }
+                Some(rest) if went => self.chance_of_handling(*rest, rest.to),
                 _ => 0.0,
             },
         }
     }
 
-    fn was_attended(&self, time: Timestamp) -> bool {
-        let (place, then) =
-            (self.track.path.place_at(time).grown(2.0), Span { from: time - 4 * GLANCE, to: time + GLANCE });
-        let is_beside = |other: &Track| {
-            other.stay.overlap(&then).is_some_and(|both| {
-                other.path.places(both).iter().any(|(_, rect)| rect.grown(1.3).shared_area(&place) > 0.0)
+    /// That someone put it down or took it at that time. The detector's hold on a small thing comes and goes, so
+    /// someone must have been beside it then. And it must have stood by itself, as what is merely held does not.
+    fn chance_of_handling(&self, rest: Span, time: Timestamp) -> f32 {
+        let place = self.track.path.place_at(rest.from);
+        let is_attended = |span: Span, reach: f32| {
+            let is_beside = |(_, rect): &(Timestamp, Rect)| rect.grown(reach).shared_area(&place.grown(reach)) > 0.0;
+            let mut people = self.window.tracks.iter().filter(|other| other.label == Label::PERSON);
+            people.any(|person| {
+                person.stay.overlap(&span).is_some_and(|both| person.path.places(both).iter().any(is_beside))
             })
         };
-        self.window.tracks.iter().any(|other| other.label == Label::PERSON && is_beside(other))
+        let moments = (0..=8).map(|step| rest.from + rest.to.duration_since(rest.from) * step / 8);
+        let mut in_sight =
+            moments.filter(|&moment| !self.track.absences.iter().any(|absence| absence.contains(moment)));
+        match in_sight.any(|moment| !is_attended(Span::moment(moment), 1.0)) {
+            true if is_attended(Span { from: time - 4 * GLANCE, to: time + GLANCE }, 1.5) => 0.9,
+            true => 0.2,
+            false => 0.03,
+        }
     }
 
     /// When it did what was asked about.
@@ -188,6 +199,8 @@ impl<'a> Sighted<'a> {
     pub fn legs(&self) -> [[f32; 2]; 2] {
         let span = if self.stay.is_moment() {
             Span { from: self.stay.from - GLANCE, to: self.stay.to + GLANCE }
+        } else if self.window.span.is_moment() {
+            Span::ending_at(self.in_question().to, GLANCE * 3 / 2)
         } else {
             self.in_question()
         };
@@ -201,11 +214,19 @@ impl<'a> Sighted<'a> {
             Course::Origin => return 1.0,
         };
         let length = leg[0].hypot(leg[1]);
-        if length < 0.3 * self.track.last.rect.scale() {
+        if length < 0.15 * self.track.last.rect.scale() {
             0.0
         } else {
             logistic(10.0 * (way.share_of(leg) / length - 0.55))
         }
+    }
+
+    /// What CLIP saw of it during the span. At a moment, or if it saw nothing then, its latest view.
+    pub fn portraits(&self) -> &'a [Glimpse] {
+        let (all, span) = (&self.track.portraits[..], self.in_question());
+        let end = all.partition_point(|portrait| portrait.view.time <= span.to).max(1).min(all.len());
+        let start = if self.window.span.is_moment() { end } else { all.partition_point(|it| it.view.time < span.from) };
+        &all[start.min(end.saturating_sub(1))..end]
     }
 
     /// A picture from the part of its stay that is in question, where one was kept.
@@ -223,7 +244,12 @@ impl<'a> Sighted<'a> {
     }
 }
 
-/// The chance that a track is really what it is labelled.
-fn reality(track: &Track) -> f32 {
-    logistic(16.0 * (track.confidence - 0.75))
+/// The chance that a track is real, and has one of these labels. What travels is seldom a mistake, and what comes and
+/// goes in a blink often is.
+pub fn reality(window: &Window, track: &Track, labels: &[Label]) -> f32 {
+    let travelled = track.path.moved_during(track.stay) && track.stay.seconds() > 1.0;
+    let blinked = track.stay.seconds() < 0.8 && !window.is_in_view(track) && !track.already_there;
+    logistic(
+        12.0 * (track.verdict.confidence_in(labels) - 0.72) + 1.2 * f32::from(travelled) - 1.5 * f32::from(blinked),
+    )
 }

@@ -134,7 +134,7 @@ impl<'a> Facts<'a> {
             if let Some(item) = item.as_ref().filter(|item| !crate::answer::sight::Sight::is_clothing(&item.name)) {
                 match companion(one, item) {
                     Some(own) => chances = self.sight.colours(own, None)?,
-                    None => worn = (2.0 * self.sight.has(one.track, &item.name)?.unwrap_or(0.0)).min(1.0),
+                    None => worn = (2.0 * self.sight.has(&one.track.portraits, &item.name)?.unwrap_or(0.0)).min(1.0),
                 }
             }
             let what = match &item {
@@ -152,21 +152,26 @@ impl<'a> Facts<'a> {
 
     /// The likeliest colour, or the likelier of those that the question offers.
     pub fn named_colour(&self, chances: &[f32], what: &str, is_hair: bool) -> Finding {
-        let offered =
-            self.query.states.iter().filter_map(|word| Colour::meant_by(&Vec::from_iter(word.split(' ')))).flatten();
-        let offered = Vec::from_iter(offered);
-        let (index, chance) = best(
-            Colour::all().map(|colour| chances[colour as usize] * if offered.contains(&colour) { 4.0 } else { 1.0 }),
-        );
-        let total: f32 = 1.0 + offered.iter().map(|&colour| 3.0 * chances[colour as usize]).sum::<f32>();
+        let offered = self.query.states.iter().filter_map(|word| Colour::meant_by(&Vec::from_iter(word.split(' '))));
+        let offered = Vec::from_iter(offered.flatten());
+        let weight = |colour: Colour| chances[colour as usize] * if offered.contains(&colour) { 4.0 } else { 1.0 };
+        let total: f32 = Colour::all().map(weight).sum();
+        let mut colours = Vec::from_iter(Colour::all());
+        colours.sort_by(|a, b| weight(*b).total_cmp(&weight(*a)));
+        // Navy and black, or silver and white, are often not to be told apart, and a witness says so.
+        colours.truncate(if offered.is_empty() && weight(colours[1]) > 0.5 * weight(colours[0]) { 2 } else { 1 });
         let name =
-            Colour::all().nth(index).map_or("", |colour| if is_hair { colour.name_of_hair() } else { colour.name() });
-        Finding::new(
-            name,
-            Value::Null,
-            format!("{what}{} {} {name}", self.place, if self.is_now() { "looks" } else { "looked" }),
-            chance / total,
-        )
+            Vec::from_iter(colours.iter().map(|colour| if is_hair { colour.name_of_hair() } else { colour.name() }))
+                .join(" or ");
+        let looks = if !self.is_now() {
+            "looked"
+        } else if what.ends_with('s') && !what.ends_with("ss") && !what.ends_with("us") {
+            "look"
+        } else {
+            "looks"
+        };
+        let statement = format!("{what}{} {looks} {name}", self.place);
+        Finding::new(name, Value::Null, statement, RELIABILITY * colours.into_iter().map(weight).sum::<f32>() / total)
     }
 
     /// "Was it a fox or a cat?", "Is the van parked or moving?"

@@ -92,10 +92,10 @@ impl Sight {
     }
 
     /// The chance that a person has this with them.
-    pub fn has(&self, track: &Track, item: &str) -> Result<Option<f32>> {
+    pub fn has(&self, views: &[Glimpse], item: &str) -> Result<Option<f32>> {
         let (phrase, noun) = (self.embed(&with_item(item))?, self.embed(item)?);
-        let score = |view: &Glimpse| 0.3 * margin(&phrase, view) + 0.4 * margin(&noun, view) + 2.4;
-        Ok(track.portraits.iter().map(score).reduce(f32::max).map(logistic))
+        let score = |view: &Glimpse| 0.3 * margin(&phrase, view) + 0.4 * margin(&noun, view) + 1.9;
+        Ok((!views.is_empty()).then(|| logistic(over_views(views, score))))
     }
 
     /// The chance that a view fits a description, such as "a person smoking", better than it does the bare noun.

@@ -1,6 +1,7 @@
 pub mod broker;
 pub mod daemon;
 pub mod rtsp;
+pub mod staging;
 
 use std::io::Write;
 use std::net::TcpListener;

@@ -3,16 +3,18 @@
 //! Detections come only a few times a second, so boxes of one object may not overlap at all. They are matched by
 //! distance from the predicted place, in units of the object's own size, and by colour.
 
-use fast_image_resize::FilterType;
+mod look;
+mod regions;
+
 use jiff::Timestamp;
 use pathfinding::kuhn_munkres::kuhn_munkres_min;
 use pathfinding::matrix::Matrix;
 
-use super::background::Region;
 use super::label_filter::Opinions;
 use super::{Detection, Label, Palette, TrackId};
 use crate::clock::seconds_between;
 use crate::picture::{Picture, Rect};
+use look::Look;
 
 const STARTING_SCORE: f32 = 0.75;
 /// Scores must add up to this before a track is believed, which takes two frames or more.
@@ -26,33 +28,6 @@ const SETTLING_SECONDS: f64 = 2.0;
 /// A detection above this score earns a track credit, and one below spends it.
 const BREAK_EVEN_SCORE: f32 = 0.75;
 const STARTING_CREDIT: f32 = 1.0;
-/// A changed region counts as a detection that neither earns credit nor spends it.
-const REGION_SCORE: f32 = BREAK_EVEN_SCORE;
-/// Its box is rougher than the detector's, so it is allowed a worse match.
-const REGION_COST: f32 = 1.4;
-const MOST_STRAYS: usize = 8;
-
-/// The colours in a box, on a coarse grid.
-struct Look(Picture);
-
-impl Look {
-    fn of(picture: &Picture, rect: Rect) -> Self {
-        Self(picture.resized(rect, [6, 8], FilterType::Box))
-    }
-
-    fn difference(&self, other: &Look) -> f32 {
-        let total: u32 = self.0.rgb().iter().zip(other.0.rgb()).map(|(a, b)| u32::from(a.abs_diff(*b))).sum();
-        total as f32 / 255.0 / self.0.rgb().len() as f32
-    }
-
-    /// Judged against its own contrast, since a grey cat leaving a grey night changes little.
-    fn is_unchanged_in(&self, later: &Look) -> bool {
-        let shades = || self.0.rgb().iter().map(|&shade| f32::from(shade) / 255.0);
-        let mean = shades().sum::<f32>() / shades().len() as f32;
-        let contrast = shades().map(|shade| (shade - mean).abs()).sum::<f32>() / shades().len() as f32;
-        self.difference(later) < (0.3 * contrast).min(0.04)
-    }
-}
 
 /// What CLIP has seen of a target.
 #[derive(Clone, Copy)]
@@ -71,6 +46,8 @@ pub struct Target {
     pub palette: Palette,
     pub portrayed: Option<Portrayed>,
     rect: Rect,
+    /// The box around all its places.
+    reach: Rect,
     look: Look,
     /// Picture widths and heights a second; unknown until the second detection.
     velocity: Option<[f32; 2]>,
@@ -80,6 +57,8 @@ pub struct Target {
     /// Seconds for which it is believed on weak evidence. Weak detections carry a real object through a bad patch,
     /// but they would also keep a bollard alive for ever as the person who passed it.
     credit: f32,
+    /// The background shows that it has been put there, so the pixels alone can vouch for it for ever.
+    is_foreign: bool,
     detected: Timestamp,
     /// When it was last known to be at `rect`: by detection, or because nothing there had changed.
     seen: Timestamp,
@@ -145,10 +124,13 @@ impl Target {
         let relabelled = match self.opinions.has_voted_for(detection.label) {
             true => 0.0,
             false if self.is_stray() && detection.label == Label::THING => 0.0,
+            false if self.opinions.is_person() != (detection.label == Label::PERSON) && !self.is_stray() => 0.6,
             false => 0.3,
         };
+        // Its last look may be of the two people who were crossing, but its palette is of its whole stay.
+        let unlike = 0.6 * (self.palette.difference(&look.palette) - 0.3);
         let doubt = 0.3 * (1.0 - detection.score) + if self.is_confirmed() { 0.0 } else { 0.1 };
-        0.8 * distance + growth_weight * growth + 1.2 * self.look.difference(look) + relabelled + doubt
+        0.8 * distance + growth_weight * growth + 1.2 * self.look.difference(look) + unlike + relabelled + doubt
     }
 
     fn follow(&mut self, detection: &Detection, look: Look, picture: &Picture, now: Timestamp) {
@@ -164,6 +146,7 @@ impl Target {
             self.first_seen.1.distance(&detection.rect) > 0.7 * self.rect.scale().max(detection.rect.scale());
         self.opinions.vote(detection.label, detection.score);
         self.palette.add(picture, detection.rect);
+        self.reach = self.reach.joined(&detection.rect);
         self.total_score += detection.score;
         self.earn(10.0 * (detection.score - BREAK_EVEN_SCORE).max(-0.1), now);
         (self.rect, self.look, self.detected, self.seen) = (detection.rect, look, now, now);
@@ -209,8 +192,8 @@ impl Tracker {
         for ((detection, look), owner) in detections.iter().zip(looks).zip(owners) {
             match owner {
                 Some(index) => self.targets[index].follow(detection, look, picture, now),
-                None if detection.score >= STARTING_SCORE => {
-                    self.start(detection, look, picture, now, previous.is_none())
+                None if detection.score >= STARTING_SCORE && (previous.is_none() || !self.is_echo(detection, now)) => {
+                    self.start(detection, look, now, previous.is_none())
                 }
                 None => {}
             }
@@ -223,59 +206,10 @@ impl Tracker {
                 && !found.iter().any(|rect| rect.iou(&target.rect) > 0.5)
                 && target.is_unmoved(picture)
             {
-                target.earn(if target.is_stray() { 0.0 } else { -1.0 }, now);
+                target.earn(if target.is_stray() || target.is_foreign { 0.0 } else { -1.0 }, now);
                 target.seen = now;
             }
         }
-    }
-
-    /// The boxes of all that the detector accounts for.
-    pub fn explained(&self, now: Timestamp) -> Vec<Rect> {
-        self.targets
-            .iter()
-            .filter(|target| target.seen == now && !target.is_stray())
-            .map(|target| target.rect)
-            .collect()
-    }
-
-    /// A region carries on a target that the detector has lost, or is a thing of its own. Returns the places from
-    /// which something has gone that no target accounts for.
-    pub fn add_regions(&mut self, regions: &[Region], picture: &Picture, now: Timestamp) -> Vec<Rect> {
-        let mut vanished = Vec::new();
-        for &region in regions {
-            let (rect, moving) = match region {
-                Region::Appeared { rect, moving } => (rect, moving),
-                Region::Vanished(rect) => {
-                    let was_there = |target: &Target| {
-                        [target.first_seen.1, target.rect]
-                            .iter()
-                            .any(|place| place.shared_area(&rect) > 0.3 * rect.area())
-                    };
-                    vanished.extend(Some(rect).filter(|_| !self.targets.iter().any(was_there)));
-                    continue;
-                }
-            };
-            let (detection, look) =
-                (Detection { label: Label::THING, score: REGION_SCORE, rect }, Look::of(picture, rect));
-            let has_room = self.targets.iter().filter(|target| target.is_stray()).count() < MOST_STRAYS;
-            let is_free = |target: &&mut Target| match target.is_stray() {
-                true => target.detected != now,
-                false => {
-                    moving
-                        && target.is_confirmed()
-                        && (1e-6..=COAST_SECONDS).contains(&seconds_between(target.seen, now))
-                }
-            };
-            let costs =
-                self.targets.iter_mut().filter(is_free).map(|target| (target.cost(&detection, &look, now), target));
-            match costs.filter(|(cost, _)| *cost < REGION_COST).min_by(|a, b| a.0.total_cmp(&b.0)) {
-                Some((_, target)) if target.seen == now => target.total_score += REGION_SCORE,
-                Some((_, target)) => target.follow(&detection, look, picture, now),
-                None if has_room => self.start(&detection, look, picture, now, false),
-                None => {}
-            }
-        }
-        vanished
     }
 
     pub fn next_id(&mut self) -> TrackId {
@@ -297,6 +231,18 @@ impl Tracker {
         (self.targets.iter())
             .filter(|target| target.opinions.has_votes())
             .any(|target| !target.is_confirmed() || self.updated.is_some_and(|now| just_missed(target, now)))
+    }
+
+    /// Whether it lies partly on a target like it. A newcomer gets a track once it steps clear.
+    fn is_echo(&self, detection: &Detection, now: Timestamp) -> bool {
+        let rect = detection.rect;
+        let echoes = |target: &Target| {
+            target.opinions.has_voted_for(detection.label)
+                && target
+                    .place(now)
+                    .is_some_and(|place| place.is_sized_like(&rect) && place.shared_area(&rect) > 0.15 * rect.area())
+        };
+        detection.score < 0.995 && self.targets.iter().any(echoes)
     }
 
     /// For each detection, its target in the cheapest matching overall.
@@ -323,23 +269,24 @@ impl Tracker {
         kuhn_munkres_min(&costs).1.into_iter().map(|column| (column < self.targets.len()).then_some(column)).collect()
     }
 
-    fn start(&mut self, detection: &Detection, look: Look, picture: &Picture, now: Timestamp, first_frame: bool) {
-        let (id, mut opinions, mut palette) = (self.next_id(), Opinions::default(), Palette::default());
+    fn start(&mut self, detection: &Detection, look: Look, now: Timestamp, first_frame: bool) {
+        let (id, mut opinions) = (self.next_id(), Opinions::default());
         opinions.vote(detection.label, detection.score);
-        palette.add(picture, detection.rect);
         self.targets.push(Target {
             id,
             first_seen: (now, detection.rect),
             opinions,
-            palette,
+            palette: look.palette.clone(),
             portrayed: None,
             rect: detection.rect,
+            reach: detection.rect,
             look,
             velocity: None,
             resting: (now, detection.rect),
             // On the first frame there is no other to confirm with, and an empty view would be the greater error.
             total_score: if first_frame { 2.0 * detection.score } else { detection.score },
             credit: STARTING_CREDIT,
+            is_foreign: false,
             detected: now,
             seen: now,
         });
@@ -347,5 +294,4 @@ impl Tracker {
 }
 
 #[cfg(test)]
-#[path = "tracker_tests.rs"]
 mod tests;

@@ -1,0 +1,52 @@
+//! Clips whose truth is known, made by moving parts of real photos across a plain floor.
+
+use std::path::Path;
+
+use eyewitness::ingest::VideoFile;
+use eyewitness::picture::{Picture, Rect};
+use gst::prelude::*;
+
+use super::sample;
+
+const WIDTH: usize = 480;
+const HEIGHT: usize = 240;
+const FRAMES_A_SECOND: usize = 4;
+
+/// Runs a GStreamer pipeline that ends in a file.
+pub fn render(description: &str, file: &Path) {
+    gst::init().unwrap();
+    let pipeline = gst::parse::launch(&format!("{description} ! filesink name=file")).unwrap();
+    let pipeline = pipeline.downcast::<gst::Pipeline>().unwrap();
+    pipeline.by_name("file").unwrap().set_property("location", file);
+    pipeline.set_state(gst::State::Playing).unwrap();
+    let ends = [gst::MessageType::Eos, gst::MessageType::Error];
+    assert_eq!(pipeline.bus().unwrap().timed_pop_filtered(gst::ClockTime::NONE, &ends).unwrap().type_(), ends[0]);
+    pipeline.set_state(gst::State::Null).unwrap();
+}
+
+/// A footballer, 160 by 120.
+pub fn player() -> Picture {
+    let photo = VideoFile::open(&sample("messi5.jpg")).unwrap().next_frame().unwrap().unwrap().picture().unwrap();
+    let region = Rect { left: 0.1, top: 0.15, right: 0.85, bottom: 1.0 };
+    photo.resized(region, [160, 120], fast_image_resize::FilterType::Bilinear)
+}
+
+/// `cast` gives the cuttings in each quarter of a second, with their left and top edges in a 480 by 240 picture.
+pub fn stage<'a>(clip: &Path, seconds: usize, cast: impl Fn(usize) -> Vec<(&'a Picture, [usize; 2])>) {
+    let mut frames = vec![110; seconds * FRAMES_A_SECOND * HEIGHT * WIDTH * 3];
+    for (step, frame) in frames.chunks_mut(HEIGHT * WIDTH * 3).enumerate() {
+        for (cutting, [left, top]) in cast(step) {
+            let rows = cutting.rgb().chunks(cutting.size()[0] as usize * 3);
+            for (row, pixels) in frame.chunks_mut(WIDTH * 3).skip(top).zip(rows) {
+                row[left * 3..][..pixels.len()].copy_from_slice(pixels);
+            }
+        }
+    }
+    let raw = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&raw, frames).unwrap();
+    let parse = format!("rawvideoparse format=rgb width={WIDTH} height={HEIGHT} framerate={FRAMES_A_SECOND}/1");
+    render(
+        &format!("filesrc location={} ! {parse} ! videoconvert ! jpegenc ! matroskamux", raw.path().display()),
+        clip,
+    );
+}
