@@ -145,6 +145,17 @@ impl Picture {
         Picture::new(width, height, rgb)
     }
 
+    /// With its shades stretched, if they span little, as at night or in fog.
+    pub fn levelled(&self) -> Option<Picture> {
+        let mut shades: Vec<u8> = self.rgb.iter().copied().step_by((self.rgb.len() / 10_000) * 3 + 1).collect();
+        shades.sort_unstable();
+        let [dark, light] = [0.01, 0.99].map(|share| f32::from(shades[(share * shades.len() as f32) as usize]));
+        let gain = (235.0 / (light - dark).max(1.0)).min(3.0);
+        let table: [u8; 256] = std::array::from_fn(|shade| (10.0 + gain * (shade as f32 - dark)) as u8);
+        (gain > 1.5)
+            .then(|| Picture { rgb: self.rgb.iter().map(|&shade| table[usize::from(shade)]).collect(), ..*self })
+    }
+
     /// One plane for each channel, as `(value / 255 - mean) / deviation`.
     pub fn planes(&self, mean: [f32; 3], deviation: [f32; 3]) -> Vec<f32> {
         let mut planes = Vec::with_capacity(self.rgb.len());

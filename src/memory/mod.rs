@@ -135,6 +135,14 @@ impl Memory {
         {
             self.forget_before(oldest + SignedDuration::from_nanos(1));
         }
+        // What is still in view cannot be forgotten, but can do with less.
+        if self.usage().bytes > self.limits.bytes {
+            for track in self.tracks.values_mut() {
+                self.item_bytes -= track.bytes();
+                Arc::make_mut(track).keep_best_portrait();
+                self.item_bytes += track.bytes();
+            }
+        }
     }
 
     /// The camera has no "now", however recent its last frame, until one comes from a new connection.

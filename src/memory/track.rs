@@ -88,6 +88,10 @@ impl Track {
         (self.label, self.verdict) = (label, sighting.verdict.clone());
     }
 
+    pub(super) fn keep_best_portrait(&mut self) {
+        self.portraits = Vec::from_iter(self.portrait().cloned());
+    }
+
     /// The largest.
     pub fn portrait(&self) -> Option<&Glimpse> {
         self.portraits.iter().max_by(|a, b| a.view.rect.area().total_cmp(&b.view.rect.area()))

@@ -51,7 +51,7 @@ impl Analyser {
             due: Timestamp::MIN,
             detected: None,
             background: Background::default(),
-            portraitist: Portraitist::new(eyes),
+            portraitist: Portraitist::new(eyes, camera.is_some()),
             snapshot: None,
         }
     }
@@ -92,7 +92,8 @@ impl Analyser {
         };
         let vanished = self.track(detections.as_deref(), &picture, &thumbnail, time, elapsed);
 
-        let scene = self.portraitist.shoot(&picture, &thumbnail, time, self.tracker.explained(time), quiet)?;
+        let tiles = self.portraitist.survey(&picture, &thumbnail, time, self.tracker.explained(time), quiet)?;
+        let scene = self.portraitist.shoot(&picture, &thumbnail, tiles)?;
         let portraits = self.portraitist.portray(&mut self.tracker, &picture, time)?;
         let mut observation = Observation { continuous, scene, ..self.report(time, &portraits) };
         for rect in vanished {
@@ -130,7 +131,8 @@ impl Analyser {
     fn detect(&mut self, picture: &Arc<Picture>) -> Result<Vec<Detection>> {
         let longest = picture.size().into_iter().max().unwrap_or(1);
         let size = fit(picture.size(), self.settings.detect_size.0.min((longest as f32 * GREATEST_ENLARGEMENT) as u32));
-        let shared = picture.clone();
+        // In a dim picture the detector finds an animal only now and then.
+        let shared = picture.levelled().map_or_else(|| picture.clone(), Arc::new);
         let detections = self.eyes.detector.run(move |detector| detector.detect(&shared, size))?;
         if let Some(camera) = &self.camera {
             METRICS.detections.with_label_values(&[camera]).inc();

@@ -37,6 +37,9 @@ use label_filter::LabelFilter;
 /// The models that every camera shares.
 #[derive(Clone)]
 pub struct Eyes {
+    /// Whether CLIP looks at tiles, and whether it may overrule the detector. Only training turns them off.
+    surveys: bool,
+    filters_labels: bool,
     detector: Worker<Detector>,
     clip: Worker<Clip>,
     filter: Arc<LabelFilter>,
@@ -45,10 +48,17 @@ pub struct Eyes {
 impl Eyes {
     pub fn load(runtime: &Runtime) -> Result<Self> {
         Ok(Self {
+            surveys: true,
+            filters_labels: true,
             filter: Arc::new(LabelFilter::load(runtime)?),
             detector: Worker::spawn("detect", Detector::load(runtime)?)?,
             clip: Worker::spawn("clip", Clip::load(runtime)?)?,
         })
+    }
+
+    /// The network is shown no tiles.
+    pub fn for_training(self, filters_labels: bool) -> Self {
+        Self { surveys: false, filters_labels, ..self }
     }
 
     pub fn pulses(&self) -> [Pulse; 2] {

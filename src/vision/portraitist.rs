@@ -35,6 +35,7 @@ struct Survey {
     thumbnail: Thumbnail,
     /// The boxes of what had a track then.
     occupied: Vec<Rect>,
+    is_stale: bool,
 }
 
 pub struct Portraitist {
@@ -43,11 +44,16 @@ pub struct Portraitist {
     /// The last shot, with its age by the clock that CLIP is rationed on.
     shot: Option<(f64, Thumbnail)>,
     survey: Option<Survey>,
+    /// Those embedded so far, while a survey is under way.
+    tiles: Option<Vec<Embedding>>,
+    tiles_a_frame: usize,
 }
 
 impl Portraitist {
-    pub fn new(eyes: &Eyes) -> Self {
-        Self { eyes: eyes.clone(), calls: CALLS_SAVED, shot: None, survey: None }
+    /// A live camera does not wait, so its surveys are spread over several frames.
+    pub fn new(eyes: &Eyes, is_live: bool) -> Self {
+        let tiles_a_frame = if is_live { 1 } else { TILES.len() };
+        Self { eyes: eyes.clone(), calls: CALLS_SAVED, shot: None, survey: None, tiles: None, tiles_a_frame }
     }
 
     pub fn pass(&mut self, seconds: f64) {
@@ -57,37 +63,65 @@ impl Portraitist {
         }
     }
 
-    /// Embeds the whole scene, if it has changed. A survey of its tiles holds up detection, so it waits for a lull.
-    pub fn shoot(
+    /// Embeds a few more of a picture's tiles, and returns them once it has them all. A new survey waits for a lull.
+    /// An empty list says that the old tiles no longer hold.
+    pub fn survey(
         &mut self,
         picture: &Arc<Picture>,
         thumbnail: &Thumbnail,
         time: Timestamp,
         occupied: Vec<Rect>,
         lull: bool,
-    ) -> Result<Option<SceneChange>> {
-        let since_survey = self
+    ) -> Result<Option<Vec<Embedding>>> {
+        let since = self
             .survey
             .as_ref()
-            .map(|survey| (seconds_between(survey.time, time), thumbnail.change_from(&survey.thumbnail).share()));
-        let surveys = self.calls > TILES.len() as f64 + 1.0
-            && since_survey
-                .is_none_or(|(age, share)| lull && age > SHORTEST_SURVEY && share > SHARE_CHANGED_FOR_SURVEY);
+            .map(|last| (seconds_between(last.time, time), thumbnail.change_from(&last.thumbnail).share()));
+        let is_due = since.is_none_or(|(age, share)| lull && age > SHORTEST_SURVEY && share > SHARE_CHANGED_FOR_SURVEY);
+        if is_due && self.eyes.surveys && self.calls > TILES.len() as f64 + 1.0 {
+            self.survey = Some(Survey {
+                time,
+                picture: picture.clone(),
+                thumbnail: thumbnail.clone(),
+                occupied,
+                is_stale: false,
+            });
+            self.tiles = Some(Vec::new());
+        }
+        let Some(survey) = &mut self.survey else { return Ok(None) };
+        let Some(mut tiles) = self.tiles.take() else {
+            let goes_stale = !survey.is_stale && since.is_some_and(|(_, share)| share > SHARE_CHANGED_UTTERLY);
+            survey.is_stale |= goes_stale;
+            return Ok(goes_stale.then(Vec::new));
+        };
+        let surveyed = survey.picture.clone();
+        for &tile in TILES[tiles.len()..].iter().take(self.tiles_a_frame) {
+            tiles.push(self.embed(&surveyed, tile)?);
+        }
+        if tiles.len() < TILES.len() {
+            self.tiles = Some(tiles);
+            return Ok(None);
+        }
+        Ok(Some(tiles))
+    }
+
+    /// Embeds the whole scene, if it has changed or there are new `tiles` to go with it.
+    pub fn shoot(
+        &mut self,
+        picture: &Arc<Picture>,
+        thumbnail: &Thumbnail,
+        tiles: Option<Vec<Embedding>>,
+    ) -> Result<Option<SceneChange>> {
         let (age, change) = match &self.shot {
             // Summed seconds can fall a hair short of the whole.
             Some((age, reference)) => (age + 1e-6, thumbnail.change_from(reference)),
             None => (f64::INFINITY, thumbnail.change_from(thumbnail)),
         };
-        if !surveys && (age < SHORTEST_SHOT || (age < LONGEST_SHOT && change.share() < SHARE_CHANGED_FOR_SHOT)) {
+        if tiles.is_none() && (age < SHORTEST_SHOT || (age < LONGEST_SHOT && change.share() < SHARE_CHANGED_FOR_SHOT)) {
             return Ok(None);
         }
         self.shot = Some((0.0, thumbnail.clone()));
 
-        let mut tiles = since_survey.is_some_and(|(_, share)| share > SHARE_CHANGED_UTTERLY).then(Vec::new);
-        if surveys {
-            tiles = Some(TILES.iter().map(|&tile| self.embed(picture, tile)).collect::<Result<_>>()?);
-            self.survey = Some(Survey { time, picture: picture.clone(), thumbnail: thumbnail.clone(), occupied });
-        }
         let [width, height] = picture.size();
         Ok(Some(SceneChange {
             embedding: self.embed(picture, Rect::WHOLE)?,
@@ -142,7 +176,9 @@ impl Portraitist {
             };
             let backdrops: Vec<_> = tracker.targets.iter().filter(surrounds).filter_map(label_of).collect();
             let target = &mut tracker.targets[index];
-            self.eyes.filter.weigh(&mut target.opinions, &embedding, rect.area(), &backdrops);
+            if self.eyes.filters_labels {
+                self.eyes.filter.weigh(&mut target.opinions, &embedding, rect.area(), &backdrops);
+            }
             target.note_portrait(time, rect);
             portraits.push((target.id, embedding));
         }

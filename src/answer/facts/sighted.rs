@@ -247,9 +247,11 @@ impl<'a> Sighted<'a> {
 /// The chance that a track is real, and has one of these labels. What travels is seldom a mistake, and what comes and
 /// goes in a blink often is.
 pub fn reality(window: &Window, track: &Track, labels: &[Label]) -> f32 {
-    let travelled = track.path.moved_during(track.stay) && track.stay.seconds() > 1.0;
-    let blinked = track.stay.seconds() < 0.8 && !window.is_in_view(track) && !track.already_there;
+    let travelled = track.path.moved_during(track.stay) && track.stay.seconds() > 1.3;
+    // CLIP has not had its say on one that it had no time for.
+    let shortest = if track.portraits.is_empty() { 1.3 } else { 0.8 };
+    let blinked = track.stay.seconds() < shortest && !window.is_in_view(track) && !track.already_there;
     logistic(
-        12.0 * (track.verdict.confidence_in(labels) - 0.72) + 1.2 * f32::from(travelled) - 1.5 * f32::from(blinked),
+        12.0 * (track.verdict.confidence_in(labels) - 0.72) + 1.2 * f32::from(travelled) - 2.0 * f32::from(blinked),
     )
 }
