@@ -20,9 +20,22 @@ impl Embedding {
         &self.0
     }
 
+    pub fn shifted(&self, shift: &[f32]) -> Self {
+        Self::normalised(&Vec::from_iter(self.0.iter().zip(shift).map(|(value, shift)| value + shift)))
+    }
+
     pub fn cosine(&self, other: &Embedding) -> f32 {
         dot(&self.0, &other.0)
     }
+}
+
+pub fn mean_of<'a>(embeddings: impl IntoIterator<Item = &'a Embedding>) -> Vec<f32> {
+    let (mut sums, mut count) = (vec![0.0; CLIP_WIDTH], 0f32);
+    for embedding in embeddings {
+        sums.iter_mut().zip(embedding.values()).for_each(|(sum, value)| *sum += value);
+        count += 1.0;
+    }
+    sums.into_iter().map(|sum| sum / count.max(1.0)).collect()
 }
 
 pub fn dot(a: &[f32], b: &[f32]) -> f32 {

@@ -39,7 +39,11 @@ impl Coverage {
         let note = worst.filter(|window| window.coverage() < 0.995).map(|window| {
             match window.watched.iter().map(Span::seconds).sum() {
                 0.0 if windows.len() > 1 => "not every camera was being watched".into(),
-                seconds => format!("I watched only {} of that", length(seconds)),
+                seconds => format!(
+                    "I watched only {} of the {} in question",
+                    length(seconds),
+                    length(window.span.seconds()).trim_start_matches("1 ")
+                ),
             }
         });
         Self {

@@ -2,11 +2,12 @@
 
 use serde_json::{Value, json};
 
+use super::chance::{logistic, odds};
 use super::{MOST_EVIDENCE, Reason, Source};
 use crate::memory::View;
 
 /// A yes or a no that is less likely than this is only a guess. Any other answer has more ways to be wrong.
-const SURE_OF_YES_OR_NO: f32 = 0.62;
+const SURE_OF_YES_OR_NO: f32 = 0.65;
 const SURE_OF_A_VALUE: f32 = 0.4;
 
 pub struct Exhibit {
@@ -69,6 +70,16 @@ impl Finding {
     pub fn doubted(mut self, reason: Reason, cause: impl Into<String>) -> Self {
         self.doubts.push((reason, cause.into()));
         self
+    }
+
+    /// The parts of a finding are each judged with caution, which adds up to too much. This is Platt's scaling, fitted
+    /// to questions on real clips. The network's probabilities are its own.
+    pub fn calibrated(self) -> Self {
+        let is_estimate = self.source == Source::Facts && self.confidence < 1.0;
+        Self {
+            confidence: if is_estimate { logistic(1.2 * odds(self.confidence) + 0.35) } else { self.confidence },
+            ..self
+        }
     }
 
     pub fn is_weak(&self) -> bool {

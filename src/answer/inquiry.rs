@@ -1,27 +1,26 @@
-//! One question on its way to a finding: which span and place it means, who answers it, and what must be said against
-//! that.
+//! One question on its way to a finding: which span it means, whether it can be answered, and who answers it.
 
 use anyhow::Result;
-use jiff::SignedDuration;
+use jiff::Timestamp;
 
-use super::facts::{Facts, Lookout, Sighted, is_unverifiable};
+use super::caveats::with_caveats;
+use super::facts::Facts;
 use super::finding::Finding;
 use super::health::health;
-use super::place::{self, Place};
 use super::scene::Scene;
-use super::site::{Shape, Site, Watched, is_among};
-use super::wording::{listed, quoted};
-use super::{Answerer, Engine, Reason, Request, open};
+use super::scope::Scope;
+use super::site::{Site, Watched};
+use super::wording::quoted;
+use super::{Answerer, Engine, Reason, Request};
 use crate::clock::Span;
-use crate::knowledge::Naming;
+use crate::knowledge::{Kind, Naming};
 use crate::memory::Window;
 use crate::question::{Activity, Intent, Pick, Query, Relation, Subject, Tense};
+use crate::reasoner::MOMENT;
 use crate::vision::Label;
 
-/// One frame cannot show what someone is doing, so the network's "now" is this long.
-const NETWORK_MOMENT: SignedDuration = SignedDuration::from_secs(6);
-/// Below this the reader may have taken the question for another.
-const UNDERSTOOD: f32 = 0.5;
+/// CLIP may have to embed each, which takes tens of milliseconds.
+const MOST_DETAILS: usize = 12;
 
 pub struct Inquiry<'a> {
     pub answerer: &'a Answerer,
@@ -31,16 +30,7 @@ pub struct Inquiry<'a> {
     pub cameras: &'a [&'a Watched],
 }
 
-/// Where to look, and what the asker must be told of that.
-struct Scope<'a> {
-    lookouts: Vec<Lookout<'a>>,
-    /// With a leading space.
-    words: String,
-    remarks: Vec<String>,
-    doubts: Vec<(Reason, String)>,
-}
-
-impl<'a> Inquiry<'a> {
+impl Inquiry<'_> {
     fn is_for_network(&self) -> bool {
         self.request.engine == Some(Engine::Model)
     }
@@ -71,8 +61,7 @@ impl<'a> Inquiry<'a> {
     pub fn span(&self) -> Span {
         let (now, form) = (self.site.now.timestamp(), self.query.form);
         let recent = Span::ending_at(now, self.answerer.recent);
-        let began =
-            self.cameras.iter().filter_map(|camera| camera.memory.lock().began()).fold(now, jiff::Timestamp::min);
+        let began = self.cameras.iter().filter_map(|camera| camera.memory.lock().began()).fold(now, Timestamp::min);
         let is_of_events =
             [Activity::Arrived, Activity::Left, Activity::Placed, Activity::Taken].contains(&form.activity);
         let picks = matches!(self.query.subjects[0].pick, Some(Pick::FromFirst(_) | Pick::FromLast(_)));
@@ -105,11 +94,17 @@ impl<'a> Inquiry<'a> {
             return Some((Reason::NotWatched, future));
         }
         let sides = [query.subjects.len(), query.spans.len(), query.names.len(), query.courses.len()];
+        let details = query.subjects.iter().map(|subject| 1 + subject.traits.len()).sum::<usize>()
+            + query.states.len()
+            + query.places.len();
         let cause = match query.form.intent {
             _ if self.is_for_network() => return None,
             Intent::Identity => "I cannot tell names, plates, writing, speech or intentions".into(),
             Intent::Future => future,
             Intent::Unrelated => "that does not seem to be about what the cameras saw".into(),
+            _ if details > MOST_DETAILS => {
+                format!("the question has over {MOST_DETAILS} things, details and places in it")
+            }
             _ if !query.unread_time.is_empty() && !self.keys_give_span() => {
                 format!(
                     "I cannot read {} as a span of time; try \"since 9am\" or \"in the last 2 hours\"",
@@ -129,130 +124,39 @@ impl<'a> Inquiry<'a> {
     pub fn find(&self, windows: &[Window], second: Option<&[Window]>) -> Result<Finding> {
         let query = self.query;
         if self.is_for_network() {
-            return self.ask_network(windows, &[]);
+            return self.answerer.ask_network(query, windows, None, false);
         }
-        let sides = [Intent::Compare, Intent::Order].contains(&query.form.intent) && query.names.len() == 2;
-        let scope = self.scope(if sides { &query.names[..1] } else { &query.names }, windows)?;
+        if [Intent::Compare, Intent::Order].contains(&query.form.intent) {
+            return self.find_between_sides(windows, second.unwrap_or(windows));
+        }
+        let scope = Scope::of(self, &query.names, windows)?;
         let facts = self.facts(windows, &scope);
-        let mut finding = match query.form.intent {
+        let finding = match query.form.intent {
             Intent::Health => health(query, self.cameras, windows, &self.site.now, self.site.is_live),
-            Intent::Compare | Intent::Order => {
-                let other_scope = self.scope(if sides { &query.names[1..] } else { &query.names }, windows)?;
-                let last = query.subjects.len() - 1;
-                let other = Facts {
-                    subjects: &query.subjects[last..],
-                    course: query.courses.last().copied(),
-                    ..self.facts(second.unwrap_or(windows), &other_scope)
-                };
-                let (own, relation) = (
-                    Facts { subjects: &query.subjects[..last.max(1)], ..facts },
-                    query.relation.unwrap_or(Relation::Equal),
-                );
-                if query.form.intent == Intent::Order {
-                    own.order(&other, relation)
-                } else {
-                    own.compare(&other, relation)
-                }?
-            }
             Intent::Recap => facts.recap(),
             Intent::Scene => Scene(facts).state()?,
-            Intent::Choice if query.states.len() < 2 => self.find_open(facts)?,
+            Intent::Choice if query.states.len() < 2 => self.find_open(facts, &scope)?,
             Intent::Choice if self.is_choice_of_track() => facts.choice()?,
             Intent::Choice => Scene(facts).choice()?,
-            Intent::Open => self.find_open(facts)?,
+            Intent::Open => self.find_open(facts, &scope)?,
             _ => self.find_fact(facts, &scope)?,
         };
-
-        let places = scope
-            .lookouts
-            .iter()
-            .flatten()
-            .filter(|_| !finding.exhibits.is_empty() && query.form.intent != Intent::Open);
-        let trust = places.map(Place::trust).fold(1.0, f32::min);
-        finding.confidence *= if [Intent::Presence, Intent::Count].contains(&query.form.intent) { trust } else { 1.0 };
-        finding.confidence *= (query.certainty / 0.95).min(1.0);
-        if query.certainty < UNDERSTOOD {
-            finding.doubts.push((Reason::Unsupported, "I may have misread the question".into()));
-        }
-        // Where there is no person at all, there is no postman either, and nobody came twice.
-        let mut unchecked = query.unchecked.clone();
-        for subject in query.subjects.iter().filter(|subject| is_unverifiable(&subject.kind)) {
-            // Whoever asks what the cook is wearing has a person in mind, but "has the postman been?" asks who it was.
-            let is_in_mind = subject.definite
-                && (!self.site.is_live
-                    || finding.exhibits.len() == 1
-                        && windows[0].span.is_moment()
-                        && query.form.intent != Intent::Presence);
-            match is_in_mind {
-                true => finding.remarks.push(format!("I took \"the {}\" to be any person", subject.noun)),
-                false => unchecked.push(subject.noun.clone()),
-            }
-        }
-        if !unchecked.is_empty() && finding.source == super::Source::Facts {
-            let cannot = format!("I cannot check {}", quoted(&unchecked));
-            let only_narrows = finding.exhibits.is_empty() && query.form.intent != Intent::Health;
-            if only_narrows { finding.remarks.push(cannot) } else { finding.doubts.push((Reason::Unsupported, cannot)) }
-        }
-        if !query.passed_over.is_empty() && finding.source == super::Source::Facts {
-            finding.confidence *= 0.9;
-            finding.remarks.push(format!("I made nothing of {}", quoted(&query.passed_over)));
-        }
-        finding.remarks.extend(scope.remarks);
-        finding.doubts.extend(scope.doubts);
-        Ok(finding)
+        Ok(with_caveats(finding, facts, &scope))
     }
 
-    fn scope(&self, names: &[String], windows: &[Window]) -> Result<Scope<'a>> {
-        let (mut lookouts, mut areas, mut cameras) = (Vec::new(), Vec::new(), Vec::new());
-        let is_meant = |camera: &Watched| camera.names().any(|name| is_among(name, names));
-        let any_is_meant = self.cameras.iter().any(|camera| is_meant(camera) || !camera.areas_among(names).is_empty());
-        for camera in self.cameras {
-            let named = camera.areas_among(names);
-            areas.extend(named.iter().map(|area| {
-                format!("{} the {}", if matches!(area.shape, Shape::Line(_)) { "at" } else { "in" }, area.names[0])
-            }));
-            let whole = named.is_empty() && (is_meant(camera) || !any_is_meant || self.request.camera.is_some());
-            cameras.extend(whole.then_some(&camera.name));
-            lookouts.push(named.into_iter().map(Place::of).chain(whole.then_some(Place::Whole)).collect::<Lookout>());
-        }
-        areas.dedup();
-        match cameras[..] {
-            _ if !self.site.is_live => {}
-            [] => {}
-            [only] => areas.push(format!("on the {only} camera")),
-            _ => areas.push(format!("on {} cameras", cameras.len())),
-        }
-        let mut scope = Scope { lookouts, words: String::new(), remarks: Vec::new(), doubts: Vec::new() };
-        if !any_is_meant && !names.is_empty() {
-            scope
-                .doubts
-                .push((Reason::Unsupported, format!("{} is not on the camera that was asked for", quoted(names))));
-        }
-
-        let is_plain = |lookout: &Lookout| matches!(lookout[..], [Place::Whole]);
-        let guessed = Vec::from_iter(scope.lookouts.iter().map(is_plain));
-        for (index, kind) in self.query.places.iter().enumerate() {
-            let guess = place::guess(&self.answerer.sight, kind, windows, self.site.is_live)?;
-            for ((lookout, place), _) in
-                scope.lookouts.iter_mut().zip(guess.places).zip(&guessed).filter(|(_, guessed)| **guessed)
-            {
-                lookout.truncate(if index == 0 { 0 } else { usize::MAX });
-                lookout.extend(place);
-            }
-            if guessed.contains(&true) {
-                areas.splice(0..0, guess.words);
-                scope.remarks.extend(guess.remark);
-                scope.doubts.extend(guess.doubt);
-            } else {
-                scope.doubts.push((Reason::Unsupported, format!("I do not know where \"the {}\" is", kind.0)));
-            }
-        }
-        scope.words = if areas.is_empty() {
-            String::new()
-        } else {
-            format!(" {}", if self.query.places.is_empty() { listed(&areas) } else { areas.join(" ") })
-        };
-        Ok(scope)
+    /// The sides differ in whatever the question names twice: subject, span, direction or place.
+    fn find_between_sides(&self, windows: &[Window], second: &[Window]) -> Result<Finding> {
+        let Query { names, subjects, courses, relation, form, .. } = self.query;
+        let [own_names, other_names] = if names.len() == 2 { [&names[..1], &names[1..]] } else { [&names[..]; 2] };
+        let (scope, other_scope) = (Scope::of(self, own_names, windows)?, Scope::of(self, other_names, second)?);
+        let last = subjects.len() - 1;
+        let own = Facts { subjects: &subjects[..last.max(1)], ..self.facts(windows, &scope) };
+        let other =
+            Facts { subjects: &subjects[last..], course: courses.last().copied(), ..self.facts(second, &other_scope) };
+        let relation = relation.unwrap_or(Relation::Equal);
+        let finding =
+            if form.intent == Intent::Order { own.order(&other, relation) } else { own.compare(&other, relation) };
+        Ok(with_caveats(finding?, own, &scope))
     }
 
     fn facts<'b>(&'b self, windows: &'b [Window], scope: &'b Scope<'b>) -> Facts<'b> {
@@ -289,7 +193,7 @@ impl<'a> Inquiry<'a> {
         }
         // "What colour is the car?" is often asked just after it has gone.
         if [Intent::Colour, Intent::Direction].contains(&intent) && facts.windows[0].span.is_moment() {
-            let lately = self.windows(Span::ending_at(facts.windows[0].span.to, NETWORK_MOMENT));
+            let lately = self.windows(Span::ending_at(facts.windows[0].span.to, MOMENT));
             let finding = find(self.facts(&lately, scope))?;
             if !finding.exhibits.is_empty() {
                 return Ok(finding);
@@ -312,36 +216,28 @@ impl<'a> Inquiry<'a> {
     }
 
     /// The network may not describe a person, vehicle or animal that the tracks say is not there.
-    fn find_open(&self, facts: Facts) -> Result<Finding> {
-        let (span, first) = (facts.windows[0].span, &self.query.subjects[0]);
-        let mut subject = Subject { traits: Vec::new(), pick: None, ..first.clone() };
-        subject.kind.naming = Naming::Exact;
+    fn find_open(&self, facts: Facts, scope: &Scope) -> Result<Finding> {
+        let (span, mut subject) = (facts.windows[0].span, self.query.subjects[0].clone());
         if self.query.says("who") {
-            (subject.kind.name, subject.kind.labels) = ("person".into(), vec![Label::PERSON]);
+            subject.kind = Kind { name: "person".into(), labels: vec![Label::PERSON], naming: Naming::Exact };
         }
-        let presumed =
-            self.query.says("who") || (first.kind.is_mover() && first.kind.is_tracked() && !first.kind.is_anything());
-        let focus = if presumed { &subject.kind.labels[..] } else { &[] };
-        let has_subject =
-            |windows: &[Window]| !presumed || Sighted::all(windows).any(|seen| focus.contains(&seen.track.label));
-
-        let glance = span.is_moment().then(|| self.windows(Span::ending_at(span.to, NETWORK_MOMENT)));
+        let glance = span.is_moment().then(|| self.windows(Span::ending_at(span.to, MOMENT)));
         let shown = glance.as_deref().unwrap_or(facts.windows);
-        if !has_subject(shown) {
-            return Ok(
-                Facts { subjects: std::slice::from_ref(&subject), activity: Activity::Any, ..facts }.nothing(&[])
-            );
+        if !subject.kind.is_mover() || subject.kind.is_anything() {
+            return self.answerer.ask_network(self.query, shown, None, true);
         }
-        let finding = self.ask_network(shown, focus)?;
-        Ok(match has_subject(facts.windows) {
-            true => finding,
-            false => {
-                finding.doubted(Reason::WeakEvidence, format!("the {} has just gone out of view", subject.kind.name))
-            }
-        })
-    }
 
-    fn ask_network(&self, windows: &[Window], focus: &[Label]) -> Result<Finding> {
-        open::ask_network(&self.answerer.reasoner, self.answerer.filter.vocabulary(), self.query, windows, focus)
+        // What it is said to be holding or wearing is often the very thing asked.
+        subject.traits.retain(|said| said.is_attached || !said.follows_noun);
+        let subjects = std::slice::from_ref(&subject);
+        let [in_span, lately] = [facts, self.facts(shown, scope)].map(|facts| Facts { subjects, ..facts });
+        match (in_span.typical()?, lately.typical()?) {
+            (Some(one), _) => self.answerer.ask_network(self.query, shown, Some(one), true),
+            (_, Some(one)) => {
+                let gone = format!("the {} has just gone out of view", subject.kind.name);
+                Ok(self.answerer.ask_network(self.query, shown, Some(one), true)?.doubted(Reason::WeakEvidence, gone))
+            }
+            _ => Ok(in_span.nothing(&in_span.sighted()?)),
+        }
     }
 }

@@ -1,5 +1,6 @@
 //! A request and the cameras' memories become a reply. Every door comes here.
 
+mod caveats;
 mod chance;
 mod coverage;
 mod facts;
@@ -11,13 +12,14 @@ mod place;
 mod reply;
 mod request;
 mod scene;
+mod scope;
 mod sight;
 mod site;
 mod wording;
 
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use jiff::SignedDuration;
 use serde_json::Value;
 
@@ -30,7 +32,7 @@ use crate::knowledge::{ConceptFilter, Kinds, WordNet};
 use crate::models::Runtime;
 use crate::picture::Rect;
 use crate::question::{Reader, Setting, TextEncoder};
-use crate::reasoner::{Checkpoint, Reasoner};
+use crate::reasoner::{Checkpoint, Reasoner, Task};
 use crate::worker::{Pulse, Worker};
 use coverage::Coverage;
 use finding::Exhibit;
@@ -53,11 +55,19 @@ pub struct Answerer {
 impl Answerer {
     pub fn load(runtime: &Runtime, config: &Config) -> Result<Self> {
         let kinds = Kinds::new(WordNet::open(&config.knowledge.wordnet_dir)?);
-        let reasoner = Reasoner::load(runtime, &Checkpoint::open(config.reasoner.checkpoint.as_deref())?)?;
+        let network = Checkpoint::open(config.reasoner.checkpoint.as_deref())?.network(runtime)?;
+        let settings = network.settings;
+        ensure!(
+            settings.task == Task::Open,
+            "`reasoner.checkpoint` is for {:?} questions, and cannot answer open ones",
+            settings.task
+        );
+        let reasoner = Reasoner::new(runtime, network)?;
         // libtorch's threads meet at a spinning barrier after every operation. With the detector on the other cores,
         // two take twice as long as one, and now and then seven times.
         tch::set_num_threads(1);
-        let filter = Arc::new(ConceptFilter::load(runtime, reasoner.vocabulary().clone())?);
+        let filter =
+            Arc::new(ConceptFilter::load(runtime, reasoner.vocabulary().clone())?.filtering(settings.concept_filter));
         Ok(Self {
             sight: Sight::load(runtime, filter.clone())?,
             filter,
@@ -133,7 +143,7 @@ impl Answerer {
             });
         }
 
-        let mut finding = inquiry.find(&windows, second.as_deref())?;
+        let mut finding = inquiry.find(&windows, second.as_deref())?.calibrated();
         let is_doubted = !finding.doubts.is_empty();
         if finding.is_weak() && !is_doubted {
             finding.doubts.push((Reason::WeakEvidence, "the evidence is weak".into()));

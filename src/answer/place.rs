@@ -104,7 +104,8 @@ pub fn guess<'a>(sight: &Sight, (name, kind): &(String, Kind), windows: &[Window
             Some(Setting::Indoors) => (chance >= plausible && indoors > 0.1).then_some(Place::Whole),
             Some(Setting::Outdoors) => (chance >= plausible && indoors < 0.9).then_some(Place::Whole),
             None if !things.is_empty() => Some(Place::Beside(things)),
-            None => (chance >= plausible).then_some(sight.finder(name)?).map(|finder| {
+            // Someone may be standing in front of it.
+            None => (chance >= plausible / 3.0).then_some(sight.finder(name)?).map(|finder| {
                 let showing = shot
                     .tiles
                     .iter()

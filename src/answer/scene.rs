@@ -11,6 +11,7 @@ use super::place::Place;
 use super::wording::{during, quoted};
 use crate::knowledge::{Contrast, Kind};
 use crate::memory::{Glimpse, Shot};
+use crate::question::{Intent, TraitKind};
 
 /// A long span is judged on this many shots, evenly spread.
 const MOST_SHOTS: usize = 200;
@@ -81,7 +82,7 @@ impl<'a> Scene<'a> {
         }
         let (grounds, subject) = (format!("the picture{} shows \"{}\"", self.scope(), kind.name), &self.0.subjects[0]);
         let finding = match query.form.intent {
-            crate::question::Intent::Colour => {
+            Intent::Colour => {
                 let finding = self.0.named_colour(
                     &self.0.sight.colours_in(view, &kind.name)?,
                     &format!("the {}", kind.name),
@@ -89,11 +90,11 @@ impl<'a> Scene<'a> {
                 );
                 Finding { confidence: finding.confidence * chance, ..finding }
             }
-            crate::question::Intent::Presence if query.wanted == (1..=usize::MAX) => {
+            Intent::Presence if query.wanted == (1..=usize::MAX) => {
                 let mut chance = chance.min(SUREST);
                 for said in &subject.traits {
                     chance *= match &said.kind {
-                        crate::question::TraitKind::Colour(colours, None) => {
+                        TraitKind::Colour(colours, None) => {
                             let chances = self.0.sight.colours_in(view, &kind.name)?;
                             colours.iter().map(|&colour| chances[colour as usize]).sum()
                         }

@@ -1,6 +1,7 @@
 //! The command line: one file for each subcommand.
 
 mod ask;
+mod eval;
 mod knowledge;
 mod models;
 mod train;
@@ -42,6 +43,8 @@ enum Command {
     Knowledge(knowledge::Command),
     /// Train the KcGA/HGA network
     Train(train::Arguments),
+    /// Score the network, or another program's answers, on a data set
+    Eval(eval::Arguments),
     /// Train the question reader from its built-in phrasings, for models/reader.safetensors
     TrainReader(train_reader::Arguments),
 }
@@ -71,6 +74,7 @@ fn run(cli: Cli) -> Result<()> {
         Command::Models(command) => models::run(&config, command),
         Command::Knowledge(command) => knowledge::run(&config, command),
         Command::Train(arguments) => train::run(&config, arguments),
+        Command::Eval(arguments) => eval::run(&config, arguments),
         Command::TrainReader(arguments) => train_reader::run(&config, arguments),
     }
 }

@@ -5,25 +5,48 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use crate::config::Config;
-use crate::training::{Recipe, Scores, train};
+use crate::reasoner::Checkpoint;
+use crate::training::{Recipe, train};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// An MSRVTT-QA or MSVD-QA folder, with train_qa.json and videos/, or a folder of such folders
-    #[arg(long, value_name = "DIR")]
-    data: PathBuf,
-    /// Where to write the checkpoint, for `reasoner.checkpoint`
+    /// A file of questions, a data set's folder, or a folder of such folders; may be repeated
+    #[arg(long, value_name = "PATH", required = true)]
+    data: Vec<PathBuf>,
+    /// Where to write the checkpoint, for `reasoner.checkpoint`. A run that was stopped resumes from beside it
     #[arg(long, value_name = "FILE", default_value = "kcga-hga.safetensors")]
     output: PathBuf,
-    #[command(flatten)]
-    recipe: Recipe,
+    /// A file like those in configs/recipes [default: the shipped network's]
+    #[arg(long, value_name = "FILE")]
+    recipe: Option<PathBuf>,
+    /// Change one key of the recipe, as in network.fusion=cat1; may be repeated
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<String>,
+    /// Start from the network that the config names, or else the shipped one, and not from nothing
+    #[arg(long)]
+    fine_tune: bool,
+    /// The recipe's data.frame_interval
+    #[arg(long)]
+    frame_interval: Option<String>,
+    /// The recipe's training.epochs
+    #[arg(long)]
+    epochs: Option<usize>,
+    /// The recipe's training.decoder_steps
+    #[arg(long)]
+    decoder_steps: Option<usize>,
+    /// The recipe's training.seed
+    #[arg(long)]
+    seed: Option<u64>,
 }
 
-pub fn run(config: &Config, Arguments { data, output, recipe }: Arguments) -> Result<()> {
-    let Scores { questions, with_video, without_video } = train(config, &data, &recipe, &output)?;
-    println!("Wrote {}", output.display());
-    println!(
-        "Exact match on {questions} questions about held-out clips: {with_video:.1}%, and {without_video:.1}% with no video"
-    );
+pub fn run(config: &Config, arguments: Arguments) -> Result<()> {
+    let Arguments { data, output, recipe, mut set, fine_tune, frame_interval, epochs, decoder_steps, seed } = arguments;
+    set.extend(frame_interval.map(|length| format!("data.frame_interval={length}")));
+    set.extend(epochs.map(|count| format!("training.epochs={count}")));
+    set.extend(decoder_steps.map(|count| format!("training.decoder_steps={count}")));
+    set.extend(seed.map(|seed| format!("training.seed={seed}")));
+    let start = fine_tune.then(|| Checkpoint::open(config.reasoner.checkpoint.as_deref())).transpose()?;
+    let report = train(config, &data, Recipe::load(recipe.as_deref(), &set)?, start, &output)?;
+    print!("Wrote {}. On the clips held out of training:\n{report}", output.display());
     Ok(())
 }

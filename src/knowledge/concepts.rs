@@ -28,6 +28,7 @@ pub struct ConceptFilter {
     vocabulary: Arc<Vocabulary>,
     /// For each label: the label itself, then its neighbours.
     candidates: Vec<Vec<(Arc<str>, Embedding)>>,
+    filters: bool,
 }
 
 impl ConceptFilter {
@@ -60,7 +61,12 @@ impl ConceptFilter {
             Some((Arc::from(word.as_str()), vocabulary.embedding(word).cloned().or_else(|| fresh.next())?))
         };
         let candidates = related.iter().map(|words| words.iter().filter_map(&mut with_embedding).collect()).collect();
-        Ok(Self { vocabulary, candidates })
+        Ok(Self { vocabulary, candidates, filters: true })
+    }
+
+    /// Without the filter CLIP has no say: every neighbour is kept, and a shot has no concepts.
+    pub fn filtering(self, filters: bool) -> Self {
+        Self { filters, ..self }
     }
 
     pub fn vocabulary(&self) -> &Vocabulary {
@@ -75,7 +81,7 @@ impl ConceptFilter {
             embedding: embedding.clone(),
             support: support(embedding),
         });
-        concepts.filter(|concept| &*concept.word == label.name() || concept.support > BETA).collect()
+        concepts.filter(|concept| !self.filters || &*concept.word == label.name() || concept.support > BETA).collect()
     }
 
     /// The words of the open vocabulary that a shot supports best.
@@ -90,6 +96,6 @@ impl ConceptFilter {
             embedding: embeddings[index].clone(),
             support,
         };
-        found.iter().take(WORDS_A_SHOT).map(concept).collect()
+        found.iter().take(if self.filters { WORDS_A_SHOT } else { 0 }).map(concept).collect()
     }
 }

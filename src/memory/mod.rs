@@ -190,7 +190,7 @@ impl Memory {
             .take_while(|shot| shot.time <= span.to && !watched.is_empty())
             .cloned()
             .collect();
-        Window { span, began: self.began, live_since, watched, tracks, shots }
+        Window { span, began: self.began, live_since, watched, tracks, shots, by_time: Default::default() }
     }
 
     /// The earliest time at which forgetting would free something.

@@ -124,6 +124,7 @@ proptest! {
             let seen = window(&memory, then, then, second);
             let remembered = seen.coverage() == 1.0;
             prop_assert_eq!(seen.tracks.len(), if remembered { count } else { 0 });
+            prop_assert!(!remembered || window(&memory, 0, second, second).tracks_during(seen.span).count() >= count);
             prop_assert!(seen.outage() == 0.0 && (remembered || then < second));
             prop_assert!(!remembered || (i64::from(second - then) <= keep && !seen.shots.is_empty()));
         }

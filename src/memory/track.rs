@@ -4,6 +4,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::{Glimpse, Path, View};
 use crate::clock::Span;
+use crate::embedding::best;
 use crate::knowledge::{Concept, ConceptFilter};
 use crate::vision::{Label, Observation, Palette, Sighting, Verdict};
 
@@ -76,14 +77,14 @@ impl Track {
 
         if let Some(embedding) = &sighting.portrait {
             if self.portraits.len() == MOST_PORTRAITS {
-                let (smallest, _) = crate::embedding::best(self.portraits.iter().map(|old| -old.view.rect.area()));
+                let (smallest, _) = best(self.portraits.iter().map(|old| -old.view.rect.area()));
                 self.portraits.remove(smallest);
             }
             self.portraits.push(Glimpse::new(self.last.clone(), embedding, filter.vocabulary()));
         }
         let label = sighting.verdict.label();
-        if let Some(best) = self.portrait().filter(|_| sighting.portrait.is_some() || label != self.label) {
-            self.concepts = filter.of_object(label, &best.embedding);
+        if let Some(largest) = self.portrait().filter(|_| sighting.portrait.is_some() || label != self.label) {
+            self.concepts = filter.of_object(label, &largest.embedding);
         }
         (self.label, self.verdict) = (label, sighting.verdict.clone());
     }

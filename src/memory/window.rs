@@ -1,11 +1,13 @@
 //! What one camera saw during one span. It never changes, so an answer needs no lock.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use super::{Shot, Track};
 use crate::clock::Span;
+
+const LONG_STAY: SignedDuration = SignedDuration::from_secs(60);
 
 pub struct Window {
     pub span: Span,
@@ -17,6 +19,8 @@ pub struct Window {
     pub watched: Vec<Span>,
     pub tracks: Vec<Arc<Track>>,
     pub shots: Vec<Arc<Shot>>,
+    /// The places in `tracks` of the long stays, and of the rest in order of their start. It is made when first wanted.
+    pub(super) by_time: OnceLock<[Vec<usize>; 2]>,
 }
 
 impl Window {
@@ -53,6 +57,24 @@ impl Window {
         let starts = std::iter::once(began.max(self.span.from)).chain(self.watched.iter().map(|run| run.to));
         let ends = self.watched.iter().map(|run| run.from).chain([self.span.to]);
         starts.zip(ends).map(|(from, to)| Span { from, to }).filter(|gap| gap.from < gap.to).collect()
+    }
+
+    /// Quick enough to ask once for each track of a busy day.
+    pub fn tracks_during(&self, span: Span) -> impl Iterator<Item = &Track> {
+        let stay = |index: &usize| self.tracks[*index].stay;
+        let [long, short] = self.by_time.get_or_init(|| {
+            let is_long = |index: &usize| stay(index).to.duration_since(stay(index).from) > LONG_STAY;
+            let (long, mut short): (Vec<usize>, Vec<usize>) = (0..self.tracks.len()).partition(is_long);
+            short.sort_by_key(|index| stay(index).from);
+            [long, short]
+        });
+        let starts_before = |time: Timestamp| short.partition_point(|index| stay(index).from < time);
+        let near = &short[starts_before(Span::ending_at(span.from, LONG_STAY).from)..];
+        let near = &near[..near.partition_point(|index| stay(index).from <= span.to)];
+        long.iter()
+            .chain(near)
+            .map(|&index| &*self.tracks[index])
+            .filter(move |track| track.stay.overlap(&span).is_some())
     }
 
     pub fn is_in_view(&self, track: &Track) -> bool {

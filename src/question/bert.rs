@@ -103,13 +103,24 @@ impl Bert {
 
     /// Token ids [b, n], with no padding → [b, n, 384]
     pub fn forward(&self, ids: &Tensor) -> Tensor {
-        let (batch, length) = ids.size2().expect("ids are a matrix");
+        self.encode(&self.embed(ids), None)
+    }
+
+    pub fn embed(&self, ids: &Tensor) -> Tensor {
         let words = Tensor::embedding(&self.words, &ids.to_device(self.device()), -1, false, false);
-        let start = self.norm.norm(&(words + self.positions.narrow(0, 0, length)));
+        self.norm.norm(&(words + self.positions.narrow(0, 0, ids.size()[1])))
+    }
+
+    /// [b, n, 384] → [b, n, 384]. `mask` [b, n] is false for padding.
+    pub fn encode(&self, embedded: &Tensor, mask: Option<&Tensor>) -> Tensor {
+        let (batch, length, _) = embedded.size3().expect("there is a batch of sequences");
+        let (start, padding) =
+            (embedded.shallow_clone(), mask.map(|mask| mask.logical_not().view([batch, 1, 1, length])));
         self.layers.iter().fold(start, |x, Layer { maps: [query, key, value, mixed, hidden, output], norms }| {
             let [query, key, value] =
                 [query, key, value].map(|map| map.linear(&x).view([batch, length, HEADS, -1]).transpose(1, 2));
             let scores = query.matmul(&key.transpose(2, 3)) / (TOKEN_WIDTH as f64 / HEADS as f64).sqrt();
+            let scores = padding.iter().fold(scores, |scores, padding| scores.masked_fill(padding, f64::NEG_INFINITY));
             let attended = scores.softmax(-1, Kind::Float).matmul(&value).transpose(1, 2).reshape([batch, length, -1]);
             let x = norms[0].norm(&(mixed.linear(&attended) + x));
             norms[1].norm(&(output.linear(&hidden.linear(&x).gelu("none")) + x))

@@ -33,12 +33,17 @@ impl TextEncoder {
         Ok(Self { tokenizer: Tokenizer::load(&runtime.store, &BERT_TOKENIZER)?, bert: Bert::load(runtime)? })
     }
 
+    pub fn ids(&self, text: &str) -> Result<Vec<i64>> {
+        let mut ids = self.tokenizer.encode(text)?;
+        ids.truncate(MOST_TOKENS);
+        Ok(ids)
+    }
+
     /// Only texts of equal length run together, so there is no padding to affect a result.
     pub fn encode(&self, texts: &[impl AsRef<str>]) -> Result<Vec<Tokens>> {
         let mut by_length: BTreeMap<usize, Vec<(usize, Vec<i64>)>> = BTreeMap::new();
         for (index, text) in texts.iter().enumerate() {
-            let mut ids = self.tokenizer.encode(text.as_ref())?;
-            ids.truncate(MOST_TOKENS);
+            let ids = self.ids(text.as_ref())?;
             by_length.entry(ids.len()).or_default().push((index, ids));
         }
         let mut encoded = vec![Tokens::default(); texts.len()];

@@ -5,6 +5,7 @@
 
 mod amounts;
 mod bert;
+mod calendar;
 mod encoder;
 mod form;
 mod names;
@@ -22,7 +23,7 @@ use std::ops::RangeInclusive;
 use anyhow::Result;
 use jiff::{Timestamp, ZonedDateTime};
 
-pub use bert::TOKEN_WIDTH;
+pub use bert::{Bert, TOKEN_WIDTH};
 pub use encoder::{TextEncoder, Tokens};
 pub use form::{Activity, Form, Intent, Role, Tense};
 pub use phrasings::{Example, Phrasings};
@@ -135,7 +136,7 @@ impl Reader {
         let unread_time = span::take_vague_time(&mut sentence, &mut form);
         let mut passed_over = sentence.take_words(Role::Filler);
         // Small words are in no dictionary of nouns and verbs, and need no mention.
-        let has_content = |word: &str| self.kinds.is_word(word) || !self.tagger.knows(word);
+        let has_content = |word: &str| word.len() > 2 && (self.kinds.is_word(word) || !self.tagger.knows(word));
         passed_over.retain(|word| !self.tagger.is_known_filler(form.intent, word) && has_content(word));
         Ok(Query {
             form,

@@ -81,6 +81,12 @@ impl Phrasings {
         Example { form: section.form, words: tagged }
     }
 
+    /// One wording of a pattern that may use the slots, without its roles.
+    pub fn plain(&self, pattern: &str, random: &mut impl Rng) -> String {
+        let text = self.expand(pattern, random);
+        text.split(['<', '>']).enumerate().map(|(index, part)| &part[index % 2..]).collect()
+    }
+
     fn expand(&self, pattern: &str, random: &mut impl Rng) -> String {
         let mut text = pattern.to_owned();
         // The last bracket to open holds no other, so choices can nest.

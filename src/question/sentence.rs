@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::Role;
 use crate::knowledge::Colour;
 
-const WHERE: [&str; 9] = ["in", "on", "at", "by", "near", "behind", "under", "inside", "beside"];
+pub const WHERE: [&str; 9] = ["in", "on", "at", "by", "near", "behind", "under", "inside", "beside"];
 
 pub struct Sentence {
     pub words: Vec<String>,

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::sentence::Sentence;
+use super::sentence::{Sentence, WHERE};
 use super::{Activity, Form, Intent, Role};
 use crate::knowledge::{Colour, Kind, Kinds};
 
@@ -56,6 +56,13 @@ pub struct Subject {
     pub traits: Vec<Trait>,
 }
 
+impl Subject {
+    pub fn is_plural(&self) -> bool {
+        let is_regular = self.noun.ends_with('s') && !["bus", "his", "this"].contains(&self.noun.as_str());
+        is_regular || ["people", "men", "women", "children", "they", "them", "traffic"].contains(&self.noun.as_str())
+    }
+}
+
 /// One for each noun, or one that is implied if there is none.
 pub fn take_subjects(sentence: &mut Sentence, form: &mut Form, kinds: &Kinds) -> Vec<Subject> {
     let runs = sentence.runs();
@@ -103,6 +110,10 @@ pub fn take_subjects(sentence: &mut Sentence, form: &mut Form, kinds: &Kinds) ->
                 TraitKind::Colour(colours, item.or_else(|| is_of_hair.then(|| kinds.resolve("hair"))))
             }
             Role::Item => TraitKind::Item(item_of(sentence, range.clone(), kinds)),
+            Role::Manner if range.len() == 1 && sentence.is(Some(range.start), &WHERE) => {
+                sentence.mark_read(said);
+                continue;
+            }
             Role::Manner => TraitKind::Manner(sentence.text(range.clone()).join(" ")),
             _ => continue,
         };

@@ -7,36 +7,20 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use safetensors::SafeTensors;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use tch::{Device, Tensor};
+use tch::Tensor;
 
-use super::Network;
+use super::{Network, Settings};
 use crate::embedding::{CLIP_WIDTH, Embedding};
 use crate::knowledge::Vocabulary;
-use crate::models::{ENCODERS, save_in_half_precision, tensor_from};
+use crate::models::{ENCODERS, Runtime, save_in_half_precision, tensor_from};
 
 const SHIPPED: &[u8] = include_bytes!("../../models/kcga-hga.safetensors");
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 const HEADER_KEY: &str = "eyewitness";
 const EMBEDDINGS: &str = "vocabulary.embeddings";
 const TYPICAL_PICTURE: &str = "vocabulary.typical_picture";
-
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Settings {
-    pub width: i64,
-    /// The rows of F^M, each of which becomes one position of GPT-2's prefix.
-    pub slots: i64,
-    pub dropout: f64,
-    /// In training: the share of scenes hidden from the encoder, and the noise on the rest, relative to their spread.
-    pub blindfold: f64,
-    pub noise: f64,
-}
-
-impl Default for Settings {
-    fn default() -> Self {
-        Self { width: 256, slots: 4, dropout: 0.15, blindfold: 0.4, noise: 1.5 }
-    }
-}
 
 #[derive(Serialize, Deserialize)]
 struct Header {
@@ -44,6 +28,7 @@ struct Header {
     encoders: String,
     settings: Settings,
     words: Vec<Arc<str>>,
+    note: serde_json::Value,
 }
 
 pub struct Checkpoint {
@@ -59,11 +44,17 @@ impl Checkpoint {
         Ok(Self { name: path.display().to_string(), bytes: bytes.into() })
     }
 
-    pub fn network(&self, device: Device) -> Result<Network> {
-        self.read(device).with_context(|| format!("cannot load {}", self.name))
+    pub fn network(&self, runtime: &Runtime) -> Result<Network> {
+        self.read(runtime).with_context(|| format!("cannot load {}", self.name))
     }
 
-    fn read(&self, device: Device) -> Result<Network> {
+    /// What was saved with it, if that is of this type.
+    pub fn note<T: DeserializeOwned>(&self) -> Result<Option<T>> {
+        let header = self.header().with_context(|| format!("cannot load {}", self.name))?;
+        Ok(serde_json::from_value(header.note).ok())
+    }
+
+    fn header(&self) -> Result<Header> {
         let (_, metadata) = SafeTensors::read_metadata(&self.bytes).context("it is not a whole safetensors file")?;
         let header = metadata
             .metadata()
@@ -73,12 +64,17 @@ impl Checkpoint {
         let header: serde_json::Value = serde_json::from_str(header)?;
         ensure!(
             header["format"] == FORMAT,
-            "it is in format {}, and this version reads format {FORMAT}",
+            "it is in format {}, and this version reads format {FORMAT}; train it again",
             header["format"]
         );
         let header: Header = serde_json::from_value(header)?;
         ensure!(header.encoders == ENCODERS, "it was trained on {}, and this version has {ENCODERS}", header.encoders);
+        ensure!(!header.words.is_empty(), "it has no vocabulary");
+        Ok(header)
+    }
 
+    fn read(&self, runtime: &Runtime) -> Result<Network> {
+        let header = self.header()?;
         let file = SafeTensors::deserialize(&self.bytes)?;
         let shaped = |name: &str, shape: &[i64]| {
             let tensor = tensor_from(&file, name)?;
@@ -91,7 +87,7 @@ impl Checkpoint {
         let vocabulary =
             Vocabulary::new(header.words, embeddings, shaped(TYPICAL_PICTURE, &[CLIP_WIDTH as i64])?.try_into()?);
 
-        let mut network = Network::new(header.settings, Arc::new(vocabulary), device);
+        let mut network = Network::new(runtime, header.settings, Arc::new(vocabulary))?;
         network.weights.freeze();
         for (name, mut weight) in network.weights.variables() {
             weight.copy_(&shaped(&name, &weight.size())?);
@@ -99,15 +95,20 @@ impl Checkpoint {
         Ok(network)
     }
 
-    pub fn save(network: &Network, path: &Path) -> Result<()> {
+    pub fn save(network: &Network, note: &impl Serialize, path: &Path) -> Result<()> {
         let Vocabulary { words, embeddings, typical_picture, .. } = &*network.vocabulary;
         let mut tensors = network.weights.variables();
         tensors.extend([
             (EMBEDDINGS.into(), stack(embeddings)),
             (TYPICAL_PICTURE.into(), Tensor::from_slice(typical_picture)),
         ]);
-        let header =
-            Header { format: FORMAT, encoders: ENCODERS.into(), settings: network.settings, words: words.clone() };
+        let header = Header {
+            format: FORMAT,
+            encoders: ENCODERS.into(),
+            settings: network.settings,
+            words: words.clone(),
+            note: serde_json::to_value(note)?,
+        };
         let header = HashMap::from([(HEADER_KEY.to_owned(), serde_json::to_string(&header)?)]);
         save_in_half_precision(&tensors, header, path)
     }

@@ -1,117 +1,63 @@
-//! What the network is given: a question, and a scene drawn from memory.
+//! Questions and scenes as tensors.
 
-use std::sync::Arc;
-
+use anyhow::Result;
 use tch::{Device, Tensor};
 
+use super::Network;
 use super::layers::Sequences;
-use crate::clock::Span;
+use super::scene::{Object, Scene};
 use crate::embedding::{CLIP_WIDTH, Embedding};
-use crate::knowledge::{Concept, ConceptFilter, Vocabulary};
-use crate::memory::{Glimpse, Limits, Memory, Shot, Track, Window};
-use crate::question::{TOKEN_WIDTH, Tokens};
-use crate::vision::{Label, MOTION_CELLS, Observation};
+use crate::knowledge::Vocabulary;
+use crate::question::{TOKEN_WIDTH, TextEncoder, Tokens};
+use crate::vision::MOTION_CELLS;
 
-const MOST_SHOTS: usize = 8;
-const MOST_OBJECTS: usize = 4;
-/// KcGA's limit.
-const MOST_CONCEPTS: usize = 30;
-
-/// A visual node is a CLIP embedding; whether it is a shot or an object; and its motion or its place and travel.
-pub const NODE_WIDTH: usize = CLIP_WIDTH + 2 + MOTION_CELLS;
+/// A visual node is a CLIP embedding, which is its appearance, and then its motion: whether it is a shot or an object,
+/// a shot's changes, and an object's place and travel.
+pub const MOTION_WIDTH: usize = 2 + MOTION_CELLS + 9;
+const NODE_WIDTH: usize = CLIP_WIDTH + MOTION_WIDTH;
 pub const NODE_IS_SHOT: i64 = CLIP_WIDTH as i64;
 
 pub struct Asked {
     tokens: Tokens,
+    ids: Vec<i64>,
     /// The vocabulary's words that the question uses, which are seldom its answer.
     mentions: Vec<i64>,
+    /// It is a person's question to a camera, and not one made from a web clip's caption. To "what is the man doing?",
+    /// the one wants "standing" and the other "explaining".
+    everyday: bool,
 }
 
 impl Asked {
-    pub fn new(words: &[String], tokens: Tokens, vocabulary: &Vocabulary) -> Self {
-        Self {
-            tokens,
-            mentions: words.iter().flat_map(|word| vocabulary.forms_of(word)).map(|&index| index as i64).collect(),
-        }
+    pub fn new(words: &[String], everyday: bool, encoder: &TextEncoder, vocabulary: &Vocabulary) -> Result<Self> {
+        let tokens = encoder.encode(&[words.join(" ")])?.remove(0);
+        Self::encoded(words, everyday, tokens, encoder, vocabulary)
+    }
+
+    pub fn encoded(
+        words: &[String],
+        everyday: bool,
+        tokens: Tokens,
+        encoder: &TextEncoder,
+        vocabulary: &Vocabulary,
+    ) -> Result<Self> {
+        let mentions = words.iter().flat_map(|word| vocabulary.forms_of(word)).map(|&index| index as i64).collect();
+        Ok(Self { tokens, ids: encoder.ids(&words.join(" "))?, mentions, everyday })
     }
 
     pub fn length(&self) -> usize {
-        self.tokens.rows().len()
+        self.ids.len()
     }
-}
-
-/// The default is no video at all, which is how questions that have no clip are trained on.
-#[derive(Default)]
-pub struct Scene {
-    nodes: Vec<[f32; NODE_WIDTH]>,
-    concepts: Vec<Embedding>,
-}
-
-impl Scene {
-    /// A whole clip, through the daemon's own memory, so that the network is trained on just what it will be given.
-    pub fn of_clip(observations: &[Observation], filter: &Arc<ConceptFilter>) -> Self {
-        let mut memory = Memory::new(Limits::NONE, filter.clone());
-        observations.iter().for_each(|observation| memory.observe(observation));
-        let whole = memory.began().zip(memory.latest()).map(|(from, to)| memory.window(Span { from, to }, to));
-        Self::of(whole.as_slice(), &[])
-    }
-
-    /// The most prominent objects, of the labels in `focus` if it has any, and then shots spread evenly in time.
-    pub fn of(windows: &[Window], focus: &[Label]) -> Self {
-        let mut objects: Vec<(&Window, &Arc<Track>)> =
-            (windows.iter().flat_map(|window| window.tracks.iter().map(move |track| (window, track))))
-                .filter(|(_, track)| track.portrait().is_some() && track.label != Label::THING)
-                .filter(|(_, track)| focus.is_empty() || focus.contains(&track.label))
-                .collect();
-        objects.sort_by(|(_, a), (_, b)| prominence(b).total_cmp(&prominence(a)));
-        objects.truncate(MOST_OBJECTS);
-
-        let mut shots: Vec<&Arc<Shot>> = windows.iter().flat_map(|window| &window.shots).collect();
-        shots.sort_by_key(|shot| shot.time);
-        if shots.len() > MOST_SHOTS {
-            shots = (0..MOST_SHOTS).map(|pick| shots[pick * (shots.len() - 1) / (MOST_SHOTS - 1)]).collect();
-        }
-
-        let mut concepts: Vec<&Concept> = shots.iter().flat_map(|shot| &shot.concepts).collect();
-        concepts.sort_by(|a, b| b.support.total_cmp(&a.support));
-        let mut named = std::collections::HashSet::new();
-        let concepts = (objects.iter().flat_map(|(_, track)| &track.concepts).chain(concepts))
-            .filter(|concept| named.insert(&concept.word))
-            .take(MOST_CONCEPTS)
-            .map(|concept| concept.embedding.clone());
-
-        let objects = objects.iter().filter_map(|(window, track)| {
-            let Glimpse { view, embedding, .. } = track.portrait()?;
-            let moved = [f32::from(track.path.moved_during(window.span)), 0.0];
-            Some(node(
-                embedding,
-                false,
-                [view.rect.centre(), view.rect.size(), track.path.travel(window.span), moved].as_flattened(),
-            ))
-        });
-        let shots = shots.iter().map(|shot| node(&shot.scene.embedding, true, &shot.scene.motion));
-        Self { nodes: objects.chain(shots).collect(), concepts: concepts.collect() }
-    }
-}
-
-fn prominence(track: &Track) -> f32 {
-    let size = track.portrait().map_or(0.0, |portrait| portrait.view.rect.scale());
-    size * track.verdict.confidence() * if track.label.is_traffic() { 2.0 } else { 1.0 }
-}
-
-fn node(embedding: &Embedding, is_shot: bool, details: &[f32]) -> [f32; NODE_WIDTH] {
-    let mut node = [0.0; NODE_WIDTH];
-    node[..CLIP_WIDTH].copy_from_slice(embedding.values());
-    node[CLIP_WIDTH + usize::from(!is_shot)] = 1.0;
-    node[CLIP_WIDTH + 2..][..details.len()].copy_from_slice(details);
-    node
 }
 
 pub struct Batch {
-    /// [b, words, 384]
+    /// [b, words, 384], and the same words as BERT's ids.
     pub(super) words: Sequences,
-    /// The question and the word of each mention.
+    pub(super) ids: Tensor,
+    /// 1 or 0: [b]
+    pub(super) everyday: Tensor,
+    /// The question and the word of each mention, and of each label that has a track.
     pub(super) mentions: [Tensor; 2],
+    pub(super) labels: [Tensor; 2],
     /// Each question's row of `nodes` and `concepts`: [b]
     pub(super) scenes: Tensor,
     /// [scenes, n, NODE_WIDTH]
@@ -121,7 +67,8 @@ pub struct Batch {
 }
 
 impl Batch {
-    pub fn new(items: &[(&Asked, &Scene)], device: Device) -> Self {
+    pub fn new(items: &[(&Asked, &Scene)], network: &Network) -> Self {
+        let device = network.device();
         let mut distinct: Vec<&Scene> = Vec::new();
         let mut scenes = Vec::new();
         for &(_, scene) in items {
@@ -129,23 +76,55 @@ impl Batch {
             scenes.push(known.unwrap_or(distinct.len()) as i64);
             distinct.extend(known.is_none().then_some(scene));
         }
-        let mentions = items
-            .iter()
-            .zip(0i64..)
-            .flat_map(|((question, _), row)| question.mentions.iter().map(move |&word| (row, word)));
-        let (rows, words): (Vec<i64>, Vec<i64>) = mentions.unzip();
+        let places = |words_of: &dyn Fn(&Asked, &Scene) -> Vec<i64>| {
+            let pairs = items
+                .iter()
+                .zip(0i64..)
+                .flat_map(|(item, row)| words_of(item.0, item.1).into_iter().map(move |word| (row, word)));
+            <[Vec<i64>; 2]>::from(pairs.unzip()).map(|indices| Tensor::from_slice(&indices).to_device(device))
+        };
+        let labels = |_: &Asked, scene: &Scene| {
+            scene.labels.iter().filter_map(|label| Some(network.vocabulary.position(label.name())? as i64)).collect()
+        };
 
+        let longest = items.iter().map(|(question, _)| question.length()).max().unwrap_or(0);
+        let ids = items
+            .iter()
+            .flat_map(|(question, _)| question.ids.iter().copied().chain(std::iter::repeat(0)).take(longest));
         let tokens = items.iter().map(|(question, _)| question.tokens.rows().iter().map(|row| &row[..]).collect());
-        let nodes = distinct.iter().map(|scene| scene.nodes.iter().map(|node| &node[..]).collect());
-        let concepts = distinct.iter().map(|scene| scene.concepts.iter().map(Embedding::values).collect());
+        let nodes = Vec::from_iter(distinct.iter().map(|scene| nodes(scene)));
+        let concepts = distinct.iter().map(|scene| scene.concepts.iter().map(|it| it.embedding.values()).collect());
         Self {
             words: pad(tokens.collect(), TOKEN_WIDTH, device),
-            mentions: [rows, words].map(|indices| Tensor::from_slice(&indices).to_device(device)),
+            ids: Tensor::from_slice(&Vec::from_iter(ids)).view([-1, longest as i64]).to_device(device),
+            everyday: Tensor::from_slice(&Vec::from_iter(items.iter().map(|item| f32::from(item.0.everyday))))
+                .to_device(device),
+            mentions: places(&|question, _| question.mentions.clone()),
+            labels: places(&labels),
             scenes: Tensor::from_slice(&scenes).to_device(device),
-            nodes: pad(nodes.collect(), NODE_WIDTH, device),
+            nodes: pad(
+                nodes.iter().map(|nodes| nodes.iter().map(|node| &node[..]).collect()).collect(),
+                NODE_WIDTH,
+                device,
+            ),
             concepts: pad(concepts.collect(), CLIP_WIDTH, device),
         }
     }
+}
+
+fn nodes(scene: &Scene) -> Vec<[f32; NODE_WIDTH]> {
+    let node = |embedding: &Embedding, is_shot: bool, details: &[f32]| {
+        let mut node = [0.0; NODE_WIDTH];
+        node[..CLIP_WIDTH].copy_from_slice(embedding.values());
+        node[CLIP_WIDTH + usize::from(!is_shot)] = 1.0;
+        node[CLIP_WIDTH + 2 + if is_shot { 0 } else { MOTION_CELLS }..][..details.len()].copy_from_slice(details);
+        node
+    };
+    let object = |&Object { ref embedding, rect, travel, moved, is_subject, .. }: &Object| {
+        let flags = [is_subject, is_subject && moved, moved].map(|flag| 3.0 * f32::from(flag));
+        node(embedding, false, &[&rect.centre()[..], &rect.size(), &travel, &flags].concat())
+    };
+    scene.objects.iter().map(object).chain(scene.shots.iter().map(|(shot, motion)| node(shot, true, motion))).collect()
 }
 
 /// An empty sequence gets one item of zeros, which the next layer's bias makes into a learned null item.

@@ -3,6 +3,9 @@
 use tch::nn::{self, Init};
 use tch::{Kind, Tensor};
 
+use super::inputs::MOTION_WIDTH;
+use crate::embedding::CLIP_WIDTH;
+
 /// PyTorch's initial weights; tch's own are over twice as large.
 fn fan_in(inputs: i64) -> Init {
     let bound = (inputs as f64).powf(-0.5);
@@ -28,6 +31,34 @@ pub fn normalise(x: &Tensor) -> Tensor {
     x.layer_norm(&x.size()[x.dim() - 1..], None::<Tensor>, None, 1e-5, false)
 }
 
+/// Each vector of the last axis at length 1.
+pub fn unit(x: &Tensor) -> Tensor {
+    x * (x.square().sum_dim_intlist(-1, true, None) + 1e-8).rsqrt()
+}
+
+/// A node's appearance and motion, joined by two layers as in HGA: [b, n, NODE_WIDTH] → [b, n, width]
+pub struct VisualInput {
+    appearance: nn::Linear,
+    motion: nn::Linear,
+    output: nn::Linear,
+}
+
+impl VisualInput {
+    pub fn new(path: nn::Path, width: i64) -> Self {
+        Self {
+            // Two maps whose sum is the one map of the joined inputs, so that the few motion inputs start as large.
+            appearance: linear(&path / "appearance", CLIP_WIDTH as i64, width),
+            motion: linear(&path / "motion", MOTION_WIDTH as i64, width),
+            output: linear(&path / "output", width, width),
+        }
+    }
+
+    pub fn forward(&self, nodes: &Tensor) -> Tensor {
+        let parts = nodes.split(CLIP_WIDTH as i64, 2);
+        (parts[0].apply(&self.appearance) + parts[1].apply(&self.motion)).relu().apply(&self.output)
+    }
+}
+
 /// Padded sequences. Each has one item or more, and its padding comes last.
 pub struct Sequences {
     /// [b, n, width]
@@ -37,6 +68,11 @@ pub struct Sequences {
 }
 
 impl Sequences {
+    /// [b, width], as sequences of one item each.
+    pub fn of_one(items: &Tensor) -> Self {
+        Self { items: items.unsqueeze(1), mask: Tensor::ones([items.size()[0], 1], (Kind::Bool, items.device())) }
+    }
+
     pub fn with(&self, items: Tensor) -> Self {
         Self { items, mask: self.mask.shallow_clone() }
     }

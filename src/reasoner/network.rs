@@ -1,35 +1,51 @@
 //! The blocks, joined.
 //!
 //! ```text
-//! shots, tracks + words ─► HGA ─► F^V ─┐                  ┌─► prefix ────► GPT-2
-//! concepts ─► episodic memory ─► F^K ──┴─► MsICM ─► F^M ──┴─► word head ───┘ (bias)
+//! shots, tracks + words ─► HGA or ClipBERT ─► F^V ─┐                   ┌─► prefix ────► GPT-2
+//! concepts ─► episodic memory ─► F^K ──────────────┴─► fusion ─► F^M ──┴─► word head ───┘ (bias)
 //! ```
 
 use std::sync::Arc;
 
+use anyhow::Result;
 use tch::{Device, Tensor, nn};
 
-use super::Settings;
-use super::episodic::EpisodicMemory;
+use super::clipbert::ClipBert;
+use super::episodic::Knowledge;
+use super::fusion::Fusion;
 use super::gpt2::GPT2_WIDTH;
 use super::hga::Hga;
-use super::inputs::{Batch, NODE_WIDTH};
+use super::inputs::Batch;
 use super::layers::{linear, normalise};
-use super::msicm::Msicm;
+use super::settings::{self, Settings, Task};
 use super::word_head::{WordHead, cues};
 use crate::embedding::CLIP_WIDTH;
 use crate::knowledge::Vocabulary;
-use crate::question::TOKEN_WIDTH;
+use crate::models::Runtime;
+use crate::question::{Bert, TOKEN_WIDTH};
+
+enum Encoder {
+    Hga(Box<Hga>),
+    ClipBert(Box<ClipBert>),
+}
+
+enum Head {
+    Words(Box<WordHead>),
+    /// A count, or how well one option of a multiple choice fits.
+    Number(nn::Linear),
+}
 
 pub struct Network {
     pub settings: Settings,
     pub vocabulary: Arc<Vocabulary>,
     pub weights: nn::VarStore,
-    hga: Hga,
-    memory: EpisodicMemory,
-    msicm: Msicm,
-    head: WordHead,
-    prefix: [nn::Linear; 2],
+    /// Added to the words of an everyday question: [384]
+    manner: Tensor,
+    encoder: Encoder,
+    knowledge: Knowledge,
+    fusion: Fusion,
+    head: Head,
+    prefix: Option<[nn::Linear; 2]>,
     /// [v, 768] as CLIP gives them; their mean; and each less that mean, normalised.
     embeddings: Tensor,
     typical_word: Tensor,
@@ -40,31 +56,52 @@ pub struct Network {
 pub struct Thought {
     /// F^M: [b, slots, d]
     pub fused: Tensor,
-    /// [b, v]
-    pub word_logits: Tensor,
+    /// [b, v] for open questions, and otherwise [b, 1].
+    pub logits: Tensor,
 }
 
 impl Network {
     /// With random weights.
-    pub fn new(settings: Settings, vocabulary: Arc<Vocabulary>, device: Device) -> Self {
+    pub fn new(runtime: &Runtime, settings: Settings, vocabulary: Arc<Vocabulary>) -> Result<Self> {
+        settings.check()?;
         let Settings { width: d, slots, dropout, .. } = settings;
-        let weights = nn::VarStore::new(device);
+        let weights = nn::VarStore::new(runtime.device);
         let root = weights.root();
-        let embeddings = super::checkpoint::stack(&vocabulary.embeddings).to_device(device);
+        let embeddings = super::checkpoint::stack(&vocabulary.embeddings).to_device(runtime.device);
         let typical_word = embeddings.mean_dim(0, false, None);
-        Self {
-            hga: Hga::new(&root / "hga", TOKEN_WIDTH as i64, NODE_WIDTH as i64, d, dropout),
-            memory: EpisodicMemory::new(&root / "memory", CLIP_WIDTH as i64, d, dropout),
-            msicm: Msicm::new(&root / "msicm", d, slots),
-            head: WordHead::new(&root / "head", slots * d, d, vocabulary.words.len() as i64, dropout),
-            prefix: [linear(&root / "prefix" / 0, slots * d, d), linear(&root / "prefix" / 1, d, slots * GPT2_WIDTH)],
+        let words = vocabulary.words.len() as i64;
+        Ok(Self {
+            manner: root.randn("manner", &[TOKEN_WIDTH as i64], 0.0, 0.3),
+            encoder: match settings.encoder {
+                settings::Encoder::Hga => Encoder::Hga(Hga::new(&root / "hga", &settings).into()),
+                settings::Encoder::Clipbert => {
+                    Encoder::ClipBert(ClipBert::new(&root / "clipbert", Bert::load(runtime)?, d).into())
+                }
+            },
+            knowledge: Knowledge::new(&root / "knowledge", settings.knowledge, CLIP_WIDTH as i64, d, dropout),
+            fusion: Fusion::new(&root / "fusion", settings.fusion, d, slots),
+            head: match settings.task {
+                Task::Open => Head::Words(WordHead::new(&root / "head", slots * d, d, words, dropout).into()),
+                Task::Choice | Task::Count => Head::Number(linear(&root / "head", slots * d, 1)),
+            },
+            prefix: settings.has_decoder().then(|| {
+                [linear(&root / "prefix" / 0, slots * d, d), linear(&root / "prefix" / 1, d, slots * GPT2_WIDTH)]
+            }),
             standardised: normalise(&(&embeddings - &typical_word)),
-            typical_picture: Tensor::from_slice(&vocabulary.typical_picture).to_device(device),
+            typical_picture: Tensor::from_slice(&vocabulary.typical_picture).to_device(runtime.device),
             typical_word,
             embeddings,
             settings,
             vocabulary,
             weights,
+        })
+    }
+
+    /// Takes over the weights of a network with the same settings, whose vocabulary is the start of this one's.
+    pub fn adopt(&mut self, other: &Network) {
+        let others = other.weights.variables();
+        for (name, weight) in self.weights.variables() {
+            tch::no_grad(|| weight.narrow(0, 0, others[&name].size()[0]).copy_(&others[&name]));
         }
     }
 
@@ -72,37 +109,57 @@ impl Network {
         self.weights.device()
     }
 
-    /// Starts the head at each word's frequency, which would otherwise take many steps to learn.
-    pub fn set_word_counts(&mut self, counts: &[f32]) {
-        tch::no_grad(|| self.head.bias.copy_(&Tensor::from_slice(counts).log1p()));
+    /// How often each word is a training answer.
+    pub fn add_word_counts(&mut self, counts: &[f32]) {
+        if let Head::Words(head) = &mut self.head {
+            head.add_counts(counts);
+        }
+    }
+
+    pub fn was_taught(&self, answer: &str) -> bool {
+        matches!((&self.head, self.vocabulary.position(answer)), (Head::Words(head), Some(word)) if head.was_taught(word))
     }
 
     pub fn forward(&self, batch: &Batch, train: bool) -> Thought {
-        let parts = batch.nodes.items.split(CLIP_WIDTH as i64, 2);
-        let pictures = centred(&parts[0], &self.typical_picture);
-        let cues = cues(batch, &pictures, &self.embeddings);
-
-        let mut nodes = Tensor::cat(&[&normalise(&pictures), &parts[1]], 2);
+        let [pictures, motion] =
+            <[Tensor; 2]>::try_from(batch.nodes.items.split(CLIP_WIDTH as i64, 2)).expect("a node has two parts");
+        let pictures = centred(&pictures, &self.typical_picture);
+        let mut appearance = normalise(&pictures);
         let mut concepts = normalise(&centred(&batch.concepts.items, &self.typical_word));
         if train {
             // With few clips, the encoder would learn each by heart and leave the head no reason to trust CLIP.
-            let shown = nodes.narrow(1, 0, 1).narrow(2, 0, 1).rand_like().ge(self.settings.blindfold);
+            let shown = appearance.narrow(1, 0, 1).narrow(2, 0, 1).rand_like().ge(self.settings.blindfold);
             let blur = |x: &Tensor| (x + x.randn_like() * self.settings.noise * x.std_dim(2, false, true)) * &shown;
-            (nodes, concepts) = (blur(&nodes), blur(&concepts));
+            (appearance, concepts) = (blur(&appearance), blur(&concepts));
         }
 
-        let encoded = self.hga.forward(&batch.words, &batch.nodes.with(nodes), &batch.scenes, train);
-        let knowledge = self.memory.forward(&batch.concepts.with(concepts), train).index_select(0, &batch.scenes);
-        let fused = self.msicm.forward(&encoded.features, &knowledge, train);
-        let word_logits =
-            self.head.forward(&fused, &encoded.question, &self.head.words(&self.standardised), &cues, train);
-        Thought { fused, word_logits }
+        let nodes = batch.nodes.with(Tensor::cat(&[appearance, motion], 2));
+        let encoded = match &self.encoder {
+            Encoder::Hga(hga) => {
+                let words = batch.words.with(&batch.words.items + batch.everyday.view([-1, 1, 1]) * &self.manner);
+                hga.forward(&words, &nodes, &batch.scenes, train)
+            }
+            Encoder::ClipBert(bert) => {
+                bert.forward(&batch.words.with(batch.ids.shallow_clone()), &nodes.select(&batch.scenes))
+            }
+        };
+        let knowledge = self.knowledge.forward(&batch.concepts.with(concepts), train).index_select(0, &batch.scenes);
+        let fused = self.fusion.forward(&encoded, &knowledge, train);
+        let logits = match &self.head {
+            Head::Words(head) => {
+                let cues = self.settings.clip_cues.then(|| cues(batch, &pictures, &self.embeddings));
+                head.forward(&fused, &encoded.question, &self.standardised, cues.as_ref(), train)
+            }
+            Head::Number(head) => fused.flatten(1, 2).apply(head),
+        };
+        Thought { fused, logits }
     }
 
-    /// F^M as the embeddings that GPT-2 continues from (eq. 13): [b, slots, 768]
-    pub fn prefix(&self, fused: &Tensor) -> Tensor {
-        let hidden = normalise(&fused.flatten(1, 2)).apply(&self.prefix[0]).gelu("none");
-        hidden.apply(&self.prefix[1]).view([-1, self.settings.slots, GPT2_WIDTH])
+    /// F^M as the embeddings that GPT-2 continues from (eq. 13): [b, slots, 768]. `None` for a classifier.
+    pub fn prefix(&self, fused: &Tensor) -> Option<Tensor> {
+        let [hidden, output] = self.prefix.as_ref()?;
+        let hidden = normalise(&fused.flatten(1, 2)).apply(hidden).gelu("none");
+        Some(hidden.apply(output).view([-1, self.settings.slots, GPT2_WIDTH]))
     }
 }
 

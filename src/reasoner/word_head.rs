@@ -9,8 +9,11 @@ use super::inputs::{Batch, NODE_IS_SHOT};
 use super::layers::{linear, normalise};
 use crate::embedding::CLIP_WIDTH;
 
-/// Support in the average shot, the best shot and the best object; and whether the question has the word.
-const CUES: i64 = 4;
+/// Support in the average shot, the best shot and the best object; whether the question has the word; and whether a
+/// track has it as its label.
+const CUES: i64 = 5;
+/// A word that training never gave is taken to be as common as one that it gave this often.
+const UNTAUGHT_USES: f32 = 20.0;
 /// Brings support, which spreads by about 0.02, to the scale of a logit.
 const SUPPORT_SCALE: f64 = 50.0;
 
@@ -18,7 +21,9 @@ pub struct WordHead {
     summary: nn::Linear,
     meaning: nn::Linear,
     habits: Tensor,
-    pub bias: Tensor,
+    bias: Tensor,
+    /// 1 for a word that has been a training answer.
+    taught: Tensor,
     trust: nn::Linear,
     visibility: nn::Linear,
     dropout: f64,
@@ -31,22 +36,46 @@ impl WordHead {
             meaning: linear(&path / "meaning", CLIP_WIDTH as i64, d),
             habits: path.zeros("habits", &[words, d]),
             bias: path.zeros("bias", &[words]),
+            taught: path.zeros_no_train("taught", &[words]),
             trust: linear(&path / "trust", d, CUES),
             visibility: linear(&path / "visibility", d, CUES),
             dropout,
         }
     }
 
-    /// Each word as the head sees it, from its standardised embedding: [v, d]
-    pub fn words(&self, standardised: &Tensor) -> Tensor {
-        0.1 * standardised.apply(&self.meaning) + &self.habits
+    /// Starts each new word at its frequency, which would otherwise take many steps to learn.
+    pub fn add_counts(&mut self, counts: &[f32]) {
+        let counts = Tensor::from_slice(counts).to_device(self.bias.device());
+        let start = counts.log1p().where_self(&counts.gt(0.0), &Tensor::from(UNTAUGHT_USES.ln()));
+        tch::no_grad(|| {
+            self.bias.copy_(&self.bias.where_self(&self.taught.gt(0.0), &start));
+            self.taught.copy_(&(&self.taught + counts).gt(0.0));
+        });
     }
 
-    /// F^M [b, slots, d] → logits [b, v]. How far to trust each cue is learned from the question and from the word.
-    pub fn forward(&self, fused: &Tensor, question: &Tensor, words: &Tensor, cues: &Tensor, train: bool) -> Tensor {
+    pub fn was_taught(&self, word: usize) -> bool {
+        self.taught.double_value(&[word as i64]) > 0.0
+    }
+
+    /// F^M [b, slots, d] and the standardised embeddings [v, 768] → logits [b, v]. How far to trust each cue is learned
+    /// from the question and from the word.
+    pub fn forward(
+        &self,
+        fused: &Tensor,
+        question: &Tensor,
+        embeddings: &Tensor,
+        cues: Option<&Tensor>,
+        train: bool,
+    ) -> Tensor {
+        let words: Tensor = 0.1 * embeddings.apply(&self.meaning) + &self.habits;
         let summary = normalise(&fused.flatten(1, 2).apply(&self.summary)).dropout(self.dropout, train);
-        let trust: Tensor = 0.3 * (question.apply(&self.trust).unsqueeze(2) + words.apply(&self.visibility).tr());
-        summary.linear(words, Some(&self.bias)) + (trust * cues).sum_dim_intlist(1, false, None)
+        let mut logits = summary.linear(&words, Some(&self.bias));
+        if let Some(cues) = cues {
+            let trust: Tensor = 0.3 * (question.apply(&self.trust).unsqueeze(2) + words.apply(&self.visibility).tr());
+            logits += (trust * cues).sum_dim_intlist(1, false, None);
+        }
+        // A word that is never the answer would only ever be pushed down, until it could not win.
+        if train { logits.masked_fill(&self.taught.eq(0.0), -1e4) } else { logits }
     }
 }
 
@@ -61,8 +90,9 @@ pub fn cues(batch: &Batch, pictures: &Tensor, embeddings: &Tensor) -> Tensor {
         / shots.sum_dim_intlist(1, false, Kind::Float).clamp_min(1.0);
     let seen = Tensor::stack(&[mean, highest(&shots), highest(&objects)], 1).index_select(0, &batch.scenes);
 
-    let mut mentioned = seen.select(1, 0).zeros_like();
-    let _ =
-        mentioned.index_put_(&batch.mentions.each_ref().map(Some), &Tensor::from(3f32).to_device(seen.device()), false);
-    Tensor::cat(&[seen, mentioned.unsqueeze(1)], 1)
+    let [mentioned, tracked] = [&batch.mentions, &batch.labels].map(|places| {
+        let marked = Tensor::from(3f32).to_device(seen.device());
+        seen.select(1, 0).zeros_like().index_put(&places.each_ref().map(Some), &marked, false).unsqueeze(1)
+    });
+    Tensor::cat(&[seen, mentioned, tracked], 1)
 }

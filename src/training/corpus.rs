@@ -1,86 +1,172 @@
-//! Examples as the network's inputs, with the vocabulary that they call for.
+//! All that a run trains on and is scored on, with the vocabulary that it calls for.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::path::Path;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
+use rand::rngs::StdRng;
+use rand::{RngExt, SeedableRng};
 
 use super::dataset::Example;
-use super::features;
+use super::everyday::Everyday;
+use super::features::Analysis;
+use super::imagined::{caption, imagine};
+use super::items::{Footage, Item};
+use super::recipe::Recipe;
+use super::topics::{Topic, topics};
 use crate::config;
-use crate::embedding::CLIP_WIDTH;
+use crate::embedding::{Embedding, mean_of};
 use crate::knowledge::{ConceptFilter, Vocabulary, everyday_words};
 use crate::models::Runtime;
-use crate::reasoner::{Asked, Scene};
-use crate::vision::{Observation, embed_subjects};
+use crate::reasoner::{Scene, Task};
+use crate::vision::embed_subjects;
 
-/// A rarer answer is mostly a typing mistake.
-const FEWEST_USES: usize = 3;
-/// One clip in so many is kept out of training, to measure it.
-const HOLD_OUT_EVERY: usize = 12;
-
-pub struct Item {
-    pub question: Asked,
-    pub scene: Arc<Scene>,
-    pub has_clip: bool,
-    /// Its place in the vocabulary.
-    pub answer: Option<usize>,
-}
+/// An answer used more often than this is one of the few that a data set is made of, and is never withheld.
+const MOST_USES_TO_WITHHOLD: usize = 500;
 
 pub struct Corpus {
     pub vocabulary: Arc<Vocabulary>,
-    /// Every answer here is in the vocabulary.
     pub training: Vec<Item>,
     pub held_out: Vec<Item>,
 }
 
+type Pairs = Vec<(Example, Arc<Scene>)>;
+
 impl Corpus {
-    pub fn prepare(runtime: &Runtime, settings: &config::Vision, examples: &[Example]) -> Result<Self> {
-        let clips: Vec<&Path> =
-            Vec::from_iter(BTreeSet::from_iter(examples.iter().filter_map(|example| example.clip.as_deref())));
-        ensure!(clips.len() >= 2, "training needs two clips or more, and the `videos` folders hold {}", clips.len());
-        let observations = features::of_clips(runtime, settings, &clips)?;
-        let vocabulary = Arc::new(vocabulary(runtime, examples, &observations)?);
+    /// `inherited` is the vocabulary of the network that is being fine-tuned.
+    pub fn prepare(
+        runtime: &Runtime,
+        vision: &config::Vision,
+        recipe: &Recipe,
+        examples: Vec<Example>,
+        inherited: Option<&Vocabulary>,
+    ) -> Result<Self> {
+        // Each use has its own stream, so that an ablation changes nothing but what it means to.
+        let (data, seeded) = (&recipe.data, || StdRng::seed_from_u64(recipe.training.seed));
+        let analysis = Analysis::new(vision, data.frame_interval, data.label_filter);
+        let footage = Footage::analyse(runtime, &analysis, &examples)?;
+        ensure!(footage.0.len() >= 2, "training needs two clips or more, and the data has {}", footage.0.len());
 
-        let filter = Arc::new(ConceptFilter::load(runtime, vocabulary.clone())?);
-        let scenes = observations.iter().map(|observations| Arc::new(Scene::of_clip(observations, &filter)));
-        let scenes: HashMap<&Path, (usize, Arc<Scene>)> = clips.into_iter().zip(scenes.enumerate()).collect();
-        let no_scene = Arc::new(Scene::default());
+        let is_open = recipe.network.task == Task::Open;
+        let topics = if is_open && data.everyday_scenes > 0 { topics() } else { Vec::new() };
+        let fewest_uses = if inherited.is_some() { 1 } else { data.fewest_uses };
+        let vocabulary = Arc::new(vocabulary(runtime, &examples, &footage, &topics, fewest_uses, inherited)?);
+        let filter = ConceptFilter::load(runtime, vocabulary.clone())?.filtering(recipe.network.concept_filter);
+        let filter = Arc::new(filter);
 
-        let texts: Vec<String> = examples.iter().map(|example| example.question.join(" ")).collect();
-        let (mut training, mut held_out) = (Vec::new(), Vec::new());
-        for (example, tokens) in examples.iter().zip(features::of_questions(runtime, &texts)?) {
-            let clip = example.clip.as_deref().map(|clip| &scenes[clip]);
-            let item = Item {
-                question: Asked::new(&example.question, tokens, &vocabulary),
-                scene: clip.map_or(&no_scene, |(_, scene)| scene).clone(),
-                has_clip: clip.is_some(),
-                answer: vocabulary.position(&example.answer),
-            };
-            if clip.is_some_and(|(number, _)| number % HOLD_OUT_EVERY == 0) {
-                held_out.push(item);
-            } else if item.answer.is_some() {
-                training.push(item);
-            }
+        // By name, so that the same clips are held out wherever the data lies, and whatever is trained beside it.
+        let names = BTreeSet::from_iter(
+            examples.iter().filter(|it| it.clip.is_some()).map(|it| (it.everyday, it.clip_name.clone())),
+        );
+        let held_names = BTreeSet::from_iter(names.into_iter().step_by(data.hold_out_every).map(|(_, name)| name));
+        let scenes = footage.scenes(&examples, &filter);
+        let mut pairs: Pairs = examples.into_iter().zip(scenes).collect();
+        let is_held_out = |example: &Example| example.clip.is_some() && held_names.contains(&example.clip_name);
+
+        if data.imagine_clips {
+            imagine_missing(&mut pairs, is_held_out, &filter, &mut seeded());
         }
-        ensure!(training.len() >= 2, "too few questions have an answer that occurs {FEWEST_USES} times or more");
+        let seen = pairs.iter().filter(|(example, _)| example.clip.is_some() && !is_held_out(example));
+        let seen = Vec::from_iter(
+            BTreeMap::from_iter(seen.map(|(example, scene)| (&example.clip_name, &**scene))).into_values(),
+        );
+        let everyday = Everyday { topics: &topics, filter: &filter }.draw(
+            &seen,
+            data.everyday_scenes.min(10 * seen.len()),
+            &mut seeded(),
+        );
+        for (scene, examples) in everyday {
+            let scene = Arc::new(scene);
+            pairs.extend(examples.into_iter().map(|example| (example, scene.clone())));
+        }
+
+        let (held_out, mut training): (Vec<Item>, Vec<Item>) =
+            Item::all(runtime, pairs, &vocabulary)?.into_iter().partition(|item| is_held_out(&item.example));
+        // Only a decoder that is trained with the encoder can learn from an answer outside the vocabulary.
+        let learns_any_text = !is_open || (recipe.network.has_decoder() && recipe.training.end_to_end);
+        let (uses, mut random) = (word_counts(&training, &vocabulary), seeded());
+        let withheld = Vec::from_iter(
+            uses.iter()
+                .map(|&uses| random.random_bool(data.withhold_answers) && uses as usize <= MOST_USES_TO_WITHHOLD),
+        );
+        training.retain(|item| item.word.map_or(learns_any_text, |word| !withheld[word]));
+        ensure!(
+            training.len() >= 2,
+            "too few questions have an answer that occurs {fewest_uses} times or more (`data.fewest_uses`)"
+        );
         Ok(Self { vocabulary, training, held_out })
     }
 }
 
-fn vocabulary(runtime: &Runtime, examples: &[Example], observations: &[Vec<Observation>]) -> Result<Vocabulary> {
-    let mut uses: BTreeMap<&str, usize> = everyday_words().map(|word| (word, FEWEST_USES)).collect();
-    for example in examples {
-        *uses.entry(&example.answer).or_default() += 1;
-    }
-    let words: Vec<Arc<str>> =
-        uses.into_iter().filter(|&(_, uses)| uses >= FEWEST_USES).map(|(word, _)| word.into()).collect();
+pub fn word_counts(items: &[Item], vocabulary: &Vocabulary) -> Vec<f32> {
+    let mut counts = vec![0.0; vocabulary.words.len()];
+    items.iter().filter_map(|item| item.word).for_each(|word| counts[word] += 1.0);
+    counts
+}
 
-    let shots: Vec<&[f32]> =
-        observations.iter().flatten().filter_map(|seen| Some(seen.scene.as_ref()?.embedding.values())).collect();
-    let typical =
-        (0..CLIP_WIDTH).map(|axis| shots.iter().map(|shot| shot[axis]).sum::<f32>() / shots.len() as f32).collect();
-    let embeddings = embed_subjects(runtime, &words)?;
-    Ok(Vocabulary::new(words, embeddings, typical))
+fn imagine_missing(
+    pairs: &mut Pairs,
+    is_held_out: impl Fn(&Example) -> bool,
+    filter: &ConceptFilter,
+    random: &mut StdRng,
+) {
+    let mut by_clip: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
+    for (index, (example, _)) in pairs.iter().enumerate().filter(|(_, (it, _))| !it.everyday && !is_held_out(it)) {
+        by_clip.entry(&example.clip_name).or_default().push(index);
+    }
+    let (real, missing): (Vec<_>, Vec<_>) = by_clip.into_values().partition(|rows| pairs[rows[0]].0.clip.is_some());
+    let caption =
+        |rows: &Vec<usize>| caption(&Vec::from_iter(rows.iter().map(|&row| &pairs[row].0)), filter.vocabulary());
+    let real = Vec::from_iter(real.iter().map(|rows| (caption(rows), &*pairs[rows[0]].1)));
+    let scenes = imagine(&real, &Vec::from_iter(missing.iter().map(caption)), filter, random);
+    for (rows, scene) in missing.iter().zip(scenes.into_iter().map(Arc::new)) {
+        rows.iter().for_each(|&row| pairs[row].1 = scene.clone());
+    }
+}
+
+fn vocabulary(
+    runtime: &Runtime,
+    examples: &[Example],
+    footage: &Footage,
+    topics: &[Topic],
+    fewest_uses: usize,
+    inherited: Option<&Vocabulary>,
+) -> Result<Vocabulary> {
+    let mut prompts: BTreeMap<&str, BTreeSet<String>> = BTreeMap::new();
+    for topic in topics {
+        topic
+            .candidates
+            .iter()
+            .for_each(|it| _ = prompts.entry(it.answer).or_default().insert(topic.prompt_for(it.answer)));
+    }
+    let mut uses: BTreeMap<&str, usize> =
+        everyday_words().chain(prompts.keys().copied()).map(|word| (word, fewest_uses)).collect();
+    examples.iter().filter_map(Example::text).for_each(|answer| *uses.entry(answer).or_default() += 1);
+    let is_new = |word: &str| inherited.is_none_or(|old| old.position(word).is_none());
+    let words = Vec::from_iter(
+        uses.into_iter().filter(|&(word, uses)| uses >= fewest_uses && is_new(word)).map(|(word, _)| word),
+    );
+
+    // A word's embedding takes in its topics' prompts: "wood" is seen better as "a floor made of wood".
+    let phrases_of =
+        |word: &str| std::iter::once(word.to_owned()).chain(prompts.get(word).into_iter().flatten().cloned());
+    let mut embedded =
+        embed_subjects(runtime, &Vec::from_iter(words.iter().flat_map(|word| phrases_of(word))))?.into_iter();
+    let blend = |word: &&str| {
+        Embedding::normalised(&mean_of(&Vec::from_iter(embedded.by_ref().take(phrases_of(word).count()))))
+    };
+    let (embeddings, words) = (words.iter().map(blend), words.iter().map(|&word| Arc::from(word)));
+
+    Ok(match inherited {
+        Some(old) => Vocabulary::new(
+            old.words.iter().cloned().chain(words).collect(),
+            old.embeddings.iter().cloned().chain(embeddings).collect(),
+            old.typical_picture.clone(),
+        ),
+        None => {
+            let clips = BTreeMap::from_iter(&footage.0);
+            let shots = clips.values().copied().flatten().filter_map(|seen| Some(&seen.scene.as_ref()?.embedding));
+            Vocabulary::new(words.collect(), embeddings.collect(), mean_of(shots))
+        }
+    })
 }

@@ -26,9 +26,15 @@ impl Descent {
         Ok(Self { optimiser, progress, peak_rate, steps, taken: 0, losses: Vec::new() })
     }
 
+    /// For a run that resumes.
+    pub fn skip(&mut self, steps: usize) {
+        self.taken += steps;
+        self.progress.advance(steps as u64);
+    }
+
     pub fn step(&mut self, loss: &Tensor) {
         let done = (self.taken as f64 + 0.5) / self.steps as f64;
-        self.optimiser.set_lr(self.peak_rate * (done / WARM_UP).min((1.0 - done) / (1.0 - WARM_UP)));
+        self.optimiser.set_lr(self.peak_rate * (done / WARM_UP).min((1.0 - done).max(0.0) / (1.0 - WARM_UP)));
         self.optimiser.backward_step_clip_norm(loss, 5.0);
         self.taken += 1;
         self.losses.push(loss.double_value(&[]));

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use jiff::Timestamp;
 use sha2::{Digest, Sha256};
 
-use crate::config;
+use crate::config::{self, Length};
 use crate::models::{Runtime, map};
 use crate::progress::Progress;
 use crate::question::{TextEncoder, Tokens};
@@ -16,12 +16,28 @@ use crate::vision::{Eyes, Observation, Recording};
 const VISION_VERSION: u32 = 2;
 const QUESTIONS_A_FILE: usize = 4096;
 
-pub fn of_clips(runtime: &Runtime, settings: &config::Vision, clips: &[&Path]) -> Result<Vec<Vec<Observation>>> {
-    let eyes = Eyes::load(runtime)?;
+pub struct Analysis {
+    settings: config::Vision,
+    label_filter: bool,
+}
+
+impl Analysis {
+    pub fn new(vision: &config::Vision, frame_interval: Length, label_filter: bool) -> Self {
+        Self { settings: config::Vision { frame_interval, ..vision.clone() }, label_filter }
+    }
+}
+
+pub fn of_clips(
+    runtime: &Runtime,
+    Analysis { settings, label_filter }: &Analysis,
+    clips: &[&Path],
+) -> Result<Vec<Vec<Observation>>> {
+    let eyes = Eyes::load(runtime)?.for_training(*label_filter);
     let mut progress = Progress::new(&format!("analysing {} clips", clips.len()), clips.len() as u64);
     let analyse = |clip: &&Path| {
         let content = Sha256::digest(&*map(clip)?).to_vec();
-        let inputs = (VISION_VERSION, content, settings.frame_interval.0.as_millis(), settings.detect_size.0);
+        let inputs =
+            (VISION_VERSION, content, settings.frame_interval.0.as_millis(), settings.detect_size.0, label_filter);
         let fresh = || Ok(Recording::new(clip, &eyes, settings).until(Timestamp::MAX)?.to_vec());
         let observations = runtime.store.remembered("features", &inputs, fresh);
         progress.advance(1);
@@ -30,8 +46,7 @@ pub fn of_clips(runtime: &Runtime, settings: &config::Vision, clips: &[&Path]) -
     clips.iter().map(analyse).collect()
 }
 
-pub fn of_questions(runtime: &Runtime, questions: &[String]) -> Result<Vec<Tokens>> {
-    let encoder = TextEncoder::load(runtime)?;
+pub fn of_questions(runtime: &Runtime, encoder: &TextEncoder, questions: &[String]) -> Result<Vec<Tokens>> {
     let mut progress = Progress::new(&format!("encoding {} questions", questions.len()), questions.len() as u64);
     let mut encoded = Vec::new();
     for some in questions.chunks(QUESTIONS_A_FILE) {

@@ -42,7 +42,7 @@ const WEAKEST_RIVAL: f32 = 7.0;
 const NAMELESS: f32 = 10.0;
 /// It counts against a name that the detector knows, and did not give.
 const MISSED: f32 = 0.65;
-/// The detector's scores must add up to this. It takes two frames, or one that is certain.
+/// The detector's scores must add up to this: two weak detections, or one strong one.
 const DETECTED: f32 = 0.85;
 
 /// What the detector and CLIP have said of one track over its whole stay.

@@ -3,6 +3,10 @@
 use std::path::Path;
 
 use eyewitness::picture::Picture;
+use eyewitness::question::Phrasings;
+use rand::SeedableRng;
+use rand::rngs::StdRng;
+use rand::seq::SliceRandom;
 use serde_json::{Value, json};
 
 use crate::support::staging::{player, stage};
@@ -55,7 +59,7 @@ fn facts_about_a_real_clip() {
             (1.0, "Is it dark out?", json!(false)),
             (1.0, "Are we inside or outside?", json!({"answer": "outside"})),
             (1.0, "Is anyone in the kitchen?", json!({"status": "unsure", "reason": "unsupported", "value": null})),
-            (1.0, "Is there a postman?", json!({"status": "unsure", "reason": "unsupported"})),
+            (1.0, "Is the postman there?", json!({"status": "unsure", "reason": "unsupported"})),
             (1.0, "What is that man's name?", declined.clone()),
             (1.0, "Will the van leave soon?", declined.clone()),
             (1.0, "Who painted the Night Watch?", declined),
@@ -65,6 +69,22 @@ fn facts_about_a_real_clip() {
     assert_has(&replies[0]["evidence"][2], json!({"label": "person", "snapshot": null}));
     assert_has(&replies[15]["evidence"][0], json!({"label": "lamp post"}));
     assert!(replies[19]["text"].as_str().unwrap().contains("\"the kitchen\""));
+}
+
+#[test]
+fn any_wording_gets_a_well_formed_reply() {
+    let (phrasings, mut random) = (Phrasings::built_in(), StdRng::seed_from_u64(7));
+    let draw = |index: usize| {
+        let mut words =
+            Vec::from_iter((0..=index % 2).flat_map(|_| phrasings.draw(&mut random).words).map(|(word, _)| word));
+        let _ = words.partial_shuffle(&mut random, index % 3);
+        json!({"video": sample("vtest.avi"), "at": 2, "question": format!("so {}", words.join(" "))})
+    };
+    for reply in batch("", &Vec::from_iter((0..80).map(draw))) {
+        assert!(reply["status"] != "error" && (0.0..=1.0).contains(&reply["confidence"].as_f64().unwrap()), "{reply}");
+        assert!((reply["status"] == "answered") == reply["reason"].is_null(), "{reply}");
+        assert!(reply["status"] == "answered" || reply["value"].is_null(), "{reply}");
+    }
 }
 
 #[test]

@@ -8,4 +8,5 @@ mod network;
 mod parity;
 mod reading;
 mod support;
+mod training;
 mod video;

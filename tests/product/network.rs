@@ -1,4 +1,4 @@
-//! The network's weights, its knowledge and its training.
+//! The network's weights and its knowledge.
 
 use std::io::{Read, Write};
 use std::path::Path;
@@ -9,7 +9,7 @@ use eyewitness::config::{Config, DeviceChoice};
 use eyewitness::knowledge::{ConceptFilter, ConceptNet};
 use eyewitness::models::{Runtime, Store};
 use eyewitness::question::{TextEncoder, words};
-use eyewitness::reasoner::{Asked, Batch, Checkpoint, Scene};
+use eyewitness::reasoner::{Asked, Batch, Checkpoint, Network, Scene};
 use eyewitness::vision::{Eyes, Label, Recording};
 use serde_json::{Value, json};
 use tch::{Device, Kind, Tensor};
@@ -29,6 +29,11 @@ const QUESTIONS: [(&str, &str, &str); 10] = [
     ("basketball1.png", "how many men are standing?", "two"),
     ("building.jpg", "what is behind the tree?", "building"),
 ];
+
+fn shipped_network() -> Network {
+    let runtime = Runtime::new(&Config { device: DeviceChoice::Cpu, ..Config::default() }).unwrap();
+    Checkpoint::open(None).unwrap().network(&runtime).unwrap()
+}
 
 fn with_checkpoint(path: &Path) -> String {
     format!("reasoner.checkpoint = {path:?}")
@@ -55,14 +60,14 @@ fn scrambling_the_weights_ruins_the_answers() {
     assert!(right(&shipped) >= 7, "{shipped:?}");
 
     // Only what was learned is shuffled. The vocabulary and the pretrained models stay as they are.
-    let network = Checkpoint::open(None).unwrap().network(Device::Cpu).unwrap();
+    let network = shipped_network();
     for mut weight in network.weights.variables().into_values() {
         tch::manual_seed(weight.numel() as i64);
         let order = Tensor::randperm(weight.numel() as i64, (Kind::Int64, Device::Cpu));
         weight.copy_(&weight.take(&order).view_as(&weight));
     }
     let file = tempfile::NamedTempFile::new().unwrap();
-    Checkpoint::save(&network, file.path()).unwrap();
+    Checkpoint::save(&network, &(), file.path()).unwrap();
     let scrambled = answers(&with_checkpoint(file.path()));
     assert!(right(&scrambled) <= 1, "{scrambled:?}");
 }
@@ -70,21 +75,24 @@ fn scrambling_the_weights_ruins_the_answers() {
 #[test]
 fn a_question_scores_the_same_alone_as_in_a_padded_batch() {
     let config = Config { device: DeviceChoice::Cpu, ..Config::default() };
-    let (runtime, network) =
-        (Runtime::new(&config).unwrap(), Checkpoint::open(None).unwrap().network(Device::Cpu).unwrap());
+    let (runtime, network) = (Runtime::new(&config).unwrap(), shipped_network());
     let encoder = TextEncoder::load(&runtime).unwrap();
     let [short, long] = ["who is it", "what is the tall man by the window about to throw"]
-        .map(|text| Asked::new(&words(text), encoder.encode(&[text]).unwrap().remove(0), &network.vocabulary));
+        .map(|text| Asked::new(&words(text), true, &encoder, &network.vocabulary).unwrap());
 
     let (eyes, filter) =
         (Eyes::load(&runtime).unwrap(), Arc::new(ConceptFilter::load(&runtime, network.vocabulary.clone()).unwrap()));
     let scene = |clip, seconds| {
-        Scene::of_clip(Recording::new(&sample(clip), &eyes, &config.vision).until(file_time(seconds)).unwrap(), &filter)
+        Scene::of_clip(
+            Recording::new(&sample(clip), &eyes, &config.vision).until(file_time(seconds)).unwrap(),
+            None,
+            &filter,
+        )
     };
     let (small, large, none) = (scene("apple.jpg", 0.0), scene("vtest.avi", 2.5), Scene::default());
 
     let items = [(&short, &small), (&long, &large), (&short, &none), (&long, &small)];
-    let logits = |items: &[_]| network.forward(&Batch::new(items, Device::Cpu), false).word_logits;
+    let logits = |items: &[_]| network.forward(&Batch::new(items, &network), false).logits;
     let alone = Tensor::cat(&items.map(|item| logits(&[item])), 0);
     assert!(logits(&items).allclose(&alone, 1e-3, 1e-3, false));
 }
@@ -94,35 +102,6 @@ fn a_file_that_is_no_checkpoint_is_refused() {
     let config = config_file(&with_checkpoint(&sample("apple.jpg")));
     let error = failure(eyewitness().args(["models", "pull", "--config"]).arg(config.path()));
     assert!(error.contains("apple.jpg: it is not a whole safetensors file"), "{error}");
-}
-
-#[test]
-fn training_learns_a_small_set_and_its_checkpoint_answers() {
-    let dir = tempfile::tempdir().unwrap();
-    std::fs::create_dir(dir.path().join("videos")).unwrap();
-    // The first clip is held out. The question is always the same, so only the picture can give the answer.
-    let clips = [("orange.jpg", "snack"), ("apple.jpg", "snack"), ("messi5.jpg", "match")];
-    let mut rows = Vec::new();
-    for (id, (photo, answer)) in clips.iter().enumerate() {
-        std::fs::copy(sample(photo), dir.path().join(format!("videos/video{id}.mp4"))).unwrap();
-        rows.extend(vec![json!({"question": "what is this?", "answer": answer, "video_id": id}); 8]);
-    }
-    std::fs::write(dir.path().join("train_qa.json"), json!(rows).to_string()).unwrap();
-
-    let checkpoint = dir.path().join("weights");
-    let mut train = eyewitness();
-    train
-        .args(["train", "--epochs", "60", "--decoder-steps", "20", "--data"])
-        .arg(dir.path())
-        .arg("--output")
-        .arg(&checkpoint);
-    let output = train.output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-
-    let requests =
-        clips.map(|(photo, _)| json!({"video": sample(photo), "question": "What is this?", "engine": "model"}));
-    let replies = batch(&with_checkpoint(&checkpoint), &requests[1..]);
-    assert_eq!([&replies[0]["answer"], &replies[1]["answer"]], ["snack", "match"]);
 }
 
 #[test]
@@ -149,7 +128,7 @@ fn conceptnet_is_imported_from_a_url_and_leads_the_starter_graph() {
     );
 
     let index = ConceptNet::open(&ConceptNet::path(&Store::open(Some(dir.path())).unwrap())).unwrap();
-    let vocabulary = Checkpoint::open(None).unwrap().network(Device::Cpu).unwrap().vocabulary;
+    let vocabulary = shipped_network().vocabulary;
     let crop = vocabulary.embedding("dog").unwrap().clone();
     let filter = ConceptFilter::new(vocabulary, index.as_ref(), |words| Ok(vec![crop.clone(); words.len()])).unwrap();
     let concepts = filter.of_object(Label::named("dog").unwrap(), &crop);

@@ -1,12 +1,13 @@
 //! Whether there were any, how many, and the most at once.
 
 use anyhow::Result;
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
 
 use super::{Facts, RELIABILITY, Sighted, tally};
 use crate::answer::finding::Finding;
 use crate::answer::place::Place;
+use crate::clock::Span;
 use crate::question::Activity;
 
 /// The chance that one more person in a crowd, or one more passer-by, is not hidden, merged or counted twice.
@@ -36,8 +37,7 @@ impl<'a> Facts<'a> {
             return self.presence_of_each();
         }
         let subject = &self.subjects[0];
-        let is_singular =
-            subject.definite && !subject.noun.ends_with('s') && !["they", "people"].contains(&subject.noun.as_str());
+        let is_singular = subject.definite && !subject.is_plural();
         if subject.pick.is_some() || (is_singular && self.activity == Activity::Left && subject.kind.is_mover()) {
             return self.is_so();
         }
@@ -144,8 +144,8 @@ fn number_of(seen: &[Sighted], statement: impl Fn(usize) -> String) -> Finding {
 fn busiest<'a>(seen: &[Sighted<'a>]) -> Vec<Sighted<'a>> {
     let stay = |seen: &Sighted| {
         let stay = seen.in_question();
-        let trim = if seen.is_in_view() { jiff::SignedDuration::ZERO } else { jiff::SignedDuration::from_millis(600) };
-        crate::clock::Span { to: (stay.to - trim).max(stay.from), ..stay }
+        let trim = if seen.is_in_view() { SignedDuration::ZERO } else { SignedDuration::from_millis(600) };
+        Span { to: (stay.to - trim).max(stay.from), ..stay }
     };
     let mut changes: Vec<(Timestamp, bool)> =
         believed(seen).iter().flat_map(|seen| [(stay(seen).from, false), (stay(seen).to, true)]).collect();

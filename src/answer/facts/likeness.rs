@@ -166,6 +166,6 @@ pub fn companion<'a>(seen: &Sighted<'a>, item: &Kind) -> Option<&'a Track> {
             !seen.window.span.is_moment() || other.stay.to + GLANCE > seen.stay_so_far().to && is_beside(both.to);
         !stood_there_before && is_current && is_beside(start.from) && is_beside(start.to)
     };
-    let others = seen.window.tracks.iter().map(|other| &**other).filter(|other| !std::ptr::eq(*other, seen.track));
+    let others = seen.window.tracks_during(seen.track.stay).filter(|other| !std::ptr::eq(*other, seen.track));
     others.filter(|other| is_item(other) && other.verdict.confidence() > 0.6).find(|other| keeps_beside(other))
 }

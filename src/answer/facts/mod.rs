@@ -1,12 +1,15 @@
 //! What the tracks hold, computed exactly. Each track that might be meant has a chance, and from those come both the
 //! answer and the confidence in it.
 
+mod activity;
+mod choosing;
 mod comparison;
 mod counting;
 mod likeness;
 mod recap;
 mod sighted;
 mod single;
+mod statement;
 
 use std::ops::RangeInclusive;
 
@@ -21,11 +24,9 @@ use super::chance::Tally;
 use super::finding::Finding;
 use super::place::Place;
 use super::sight::Sight;
-use super::wording::{described, during, length};
 use crate::clock::Span;
 use crate::memory::Window;
-use crate::question::{Activity, Course, Intent, Pick, Query, Subject, Tense, Trait};
-use crate::vision::Label;
+use crate::question::{Activity, Course, Intent, Query, Subject, Trait};
 use likeness::Likeness;
 
 /// The confidence in having seen nothing, and in what was plainly seen. The detector misses small and hidden things.
@@ -121,16 +122,7 @@ impl<'a> Facts<'a> {
     fn fit(&self, seen: &Sighted, subject: &Subject) -> Result<f32> {
         // What is put down or taken away is goods, whatever else "anything" means.
         let of_goods = subject.kind.is_anything() && [Activity::Placed, Activity::Taken].contains(&self.activity);
-        let kind = match of_goods {
-            true if seen.track.label == Label::THING => 0.85,
-            true if seen.track.label.is_traffic() => 0.0,
-            true => sighted::reality(
-                seen.window,
-                seen.track,
-                &Vec::from_iter(Label::all().filter(|label| !label.is_traffic())),
-            ),
-            false => self.likeness(subject).of_kind(seen)?,
-        };
+        let kind = if of_goods { seen.chance_of_goods() } else { self.likeness(subject).of_kind(seen)? };
         if kind < NEGLIGIBLE {
             return Ok(0.0);
         }
@@ -149,94 +141,11 @@ impl<'a> Facts<'a> {
         self.query.form.intent == Intent::Presence && subject.pick.is_some() && said.follows_noun && !said.is_attached
     }
 
-    /// The one that is meant, and the chance that the choice is right.
-    fn choose(&self, seen: &[Sighted<'a>]) -> Option<Sighted<'a>> {
-        let mut likely = Vec::from_iter(seen.iter().copied().filter(Sighted::is_believed));
-        if likely.is_empty() {
-            return seen.iter().copied().filter(|seen| seen.chance > 0.3).max_by(|a, b| a.chance.total_cmp(&b.chance));
-        }
-        // Of two that might be red, the one that plainly is.
-        let likeliest = likely.iter().map(|seen| seen.chance).fold(0.0, f32::max);
-        likely.retain(|seen| self.subjects[0].traits.is_empty() || seen.chance > 0.8 * likeliest);
-        let pick = self.subjects[0].pick;
-        // "The last car" is not the one that has been parked there all along. "Last seen" can be.
-        let is_of_sightings = self.query.form.intent == Intent::When && self.activity == Activity::Any;
-        let is_of_visits = pick.is_some() || self.query.form.tense == Tense::Past;
-        if is_of_visits && !is_of_sightings && likely.iter().any(Sighted::has_moved) {
-            likely.retain(|seen| seen.has_moved() || !seen.track.label.is_vehicle());
-        }
-        let by_length = |a: &Sighted, b: &Sighted| a.seconds(self.activity).total_cmp(&b.seconds(self.activity));
-        match pick {
-            Some(Pick::FromLast(rank)) => likely.get(rank).copied(),
-            Some(Pick::FromFirst(rank)) => {
-                likely.sort_by_key(|seen| if self.activity == Activity::Left { seen.stay.to } else { seen.stay.from });
-                likely.get(rank).copied()
-            }
-            Some(Pick::Longest) => likely.into_iter().max_by(by_length),
-            Some(Pick::Shortest) => likely.into_iter().min_by(by_length),
-            // Of those seen last, the one that stands out.
-            Some(Pick::Total | Pick::Nearest) | None => {
-                let latest = likely[0].time_of(self.activity);
-                let prominence = |seen: &Sighted| {
-                    seen.chance.powi(2) * seen.track.portrait().map_or(seen.track.last.rect, |it| it.view.rect).scale()
-                };
-                let recent = likely.into_iter().filter(|seen| {
-                    pick == Some(Pick::Nearest) || seen.time_of(self.activity) + sighted::GLANCE / 2 >= latest
-                });
-                recent.max_by(|a, b| prominence(a).total_cmp(&prominence(b)))
-            }
-        }
-    }
-
     /// The answer to a question about something that was not there.
     pub fn nothing(&self, seen: &[Sighted]) -> Finding {
         let believed = seen.iter().filter(|seen| seen.is_believed()).count();
         let statement = if believed == 0 { self.how_many(0) } else { format!("only {}", self.how_many(believed)) };
         Finding::none(statement, RELIABILITY * tally(seen).chance_within(&(0..=believed)))
-    }
-
-    fn is_now(&self) -> bool {
-        self.windows[0].span == Span::moment(self.now.timestamp())
-    }
-
-    fn period(&self) -> String {
-        during(self.windows[0].span, self.now, self.is_live)
-    }
-
-    /// "red cars or trucks"
-    fn noun(&self, count: usize) -> String {
-        Vec::from_iter(self.subjects.iter().map(|subject| described(subject, count))).join(" or ")
-    }
-
-    /// "2 people were in view on the porch camera in the last minute"
-    fn how_many(&self, count: usize) -> String {
-        let be = [["were", "was"], ["are", "is"]][usize::from(self.is_now())][usize::from(count == 1)];
-        let at_line = self.lookouts.iter().flatten().any(|place| matches!(place, Place::Line(_)));
-        let verb = match self.activity {
-            Activity::Any | Activity::Loitering if self.place.starts_with(" in ") || self.place.starts_with(" at ") => {
-                be.into()
-            }
-            Activity::Any | Activity::Loitering => format!("{be} in view"),
-            Activity::Arrived => if at_line { "went in" } else { "arrived" }.into(),
-            Activity::Left => if at_line { "went out" } else { "left" }.into(),
-            Activity::Moving if self.is_now() => format!("{be} moving"),
-            Activity::Moving => if at_line { "crossed" } else { "passed or moved" }.into(),
-            Activity::Still => format!("{be} standing still"),
-            Activity::Placed => format!("{be} put down"),
-            Activity::Taken => format!("{be} taken away"),
-        };
-        let course = match self.course {
-            Some(Course::Toward(way)) => format!(" going {}", way.name()),
-            Some(Course::From(way)) => format!(" from the {}", way.side()),
-            _ => String::new(),
-        };
-        let stay = match self.least_stay().map(|stay| stay.into_inner()) {
-            Some((least, f64::INFINITY)) => format!(" for {} or more", length(least)),
-            Some((_, most)) => format!(" for {} or less", length(most)),
-            None => String::new(),
-        };
-        let number = if count == 0 { "no".into() } else { count.to_string() };
-        format!("{number} {} {verb}{course}{}{stay}{}", self.noun(count), self.place, self.period())
     }
 }
 

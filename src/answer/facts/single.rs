@@ -9,11 +9,12 @@ use crate::answer::Reason;
 use crate::answer::chance::logistic;
 use crate::answer::finding::Finding;
 use crate::answer::reply::rounded;
+use crate::answer::sight::Sight;
 use crate::answer::wording::{length, time_of_day};
 use crate::clock::{Span, seconds_between};
 use crate::embedding::best;
-use crate::knowledge::{Colour, Contrast};
-use crate::question::{Activity, Course, Pick, Tense, TraitKind, Way};
+use crate::knowledge::{Colour, Contrast, Naming};
+use crate::question::{Activity, Course, Pick, Tense, Trait, TraitKind, Way};
 use crate::vision::Label;
 
 /// The chance that a track begins and ends when its object does, and is not broken or joined to another.
@@ -27,8 +28,9 @@ impl<'a> Facts<'a> {
     ) -> Result<Finding> {
         let Some(one) = self.choose(seen) else { return Ok(self.nothing(seen)) };
         let kind = &self.subjects[0].kind;
-        let name =
-            if one.track.label == Label::THING || !kind.is_tracked() { &kind.name } else { one.track.label.name() };
+        // The asker's own word, unless the label says more: "the van", but "the cat" for "the animal".
+        let is_wider = kind.naming == Naming::Exact && one.track.label != Label::THING;
+        let name = if is_wider { one.track.label.name() } else { &kind.name };
         let finding = tell(&one, format!("the {name}"))?;
         Ok(Finding { confidence: finding.confidence * one.chance, ..finding }.showing([one.exhibit()]))
     }
@@ -123,7 +125,7 @@ impl<'a> Facts<'a> {
     /// The last item that is named with no colour is the one asked about.
     pub fn colour(&self) -> Result<Finding> {
         let mut subject = self.subjects[0].clone();
-        let is_bare_item = |said: &crate::question::Trait| matches!(said.kind, TraitKind::Item(_)) && !said.is_attached;
+        let is_bare_item = |said: &Trait| matches!(said.kind, TraitKind::Item(_)) && !said.is_attached;
         let asked = subject.traits.iter().rposition(is_bare_item).map(|index| subject.traits.remove(index).kind);
         let item = if let Some(TraitKind::Item(item)) = asked { Some(item) } else { None };
         let subjects = [subject];
@@ -131,7 +133,7 @@ impl<'a> Facts<'a> {
         facts.about_one(&facts.sighted()?, |one, it| {
             let (mut chances, mut worn) =
                 (self.sight.colours(one.track, item.as_ref().map(|item| item.name.as_str()))?, 1.0);
-            if let Some(item) = item.as_ref().filter(|item| !crate::answer::sight::Sight::is_clothing(&item.name)) {
+            if let Some(item) = item.as_ref().filter(|item| !Sight::is_clothing(&item.name)) {
                 match companion(one, item) {
                     Some(own) => chances = self.sight.colours(own, None)?,
                     None => worn = (2.0 * self.sight.has(&one.track.portraits, &item.name)?.unwrap_or(0.0)).min(1.0),
@@ -206,8 +208,12 @@ impl<'a> Facts<'a> {
 pub fn chosen_among(options: &[String], chances: &[f32], what: &str) -> Finding {
     let (index, chance) = best(chances.iter().copied());
     let confidence = RELIABILITY * chance / chances.iter().sum::<f32>();
-    let finding =
-        Finding::new(&options[index], Value::Null, format!("\"{}\" fits {what} best", options[index]), confidence);
+    let finding = Finding::new(
+        &options[index],
+        Value::Null,
+        format!("\"{}\" is the best fit for {what}", options[index]),
+        confidence,
+    );
     if confidence < 0.6 { finding.doubted(Reason::WeakEvidence, "another fits almost as well") } else { finding }
 }
 
