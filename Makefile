@@ -39,8 +39,8 @@ lint: tools
 	cargo fmt --check
 	cargo clippy --release --locked --all-targets -- -D warnings
 	shellcheck scripts/* .ci/run
-	ruff check --no-cache tests/reference
-	mypy --strict --ignore-missing-imports --cache-dir $(TOOLS)/mypy tests/reference
+	ruff check --no-cache tests
+	mypy --strict --ignore-missing-imports --cache-dir $(TOOLS)/mypy tests/reference tests/accuracy/ask_live.py
 
 # After `make build`, as root. An existing config is left alone.
 install:

@@ -1,6 +1,7 @@
 //! Lets people ask their cameras questions. docs/architecture.md shows how the modules fit together.
 
 pub mod answer;
+pub mod bench;
 pub mod cli;
 pub mod clock;
 pub mod config;

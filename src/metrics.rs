@@ -1,7 +1,10 @@
 //! Every Prometheus metric. Labels come from the config or from enums, so their sets are bounded.
 
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
+use prometheus::core::Collector;
+use prometheus::proto::Metric;
 use prometheus::{
     HistogramTimer, HistogramVec, IntCounterVec, IntGauge, IntGaugeVec, TextEncoder, register_histogram_vec,
     register_int_counter_vec, register_int_gauge, register_int_gauge_vec,
@@ -11,6 +14,7 @@ pub struct Metrics {
     pub frames: IntCounterVec,
     pub frames_dropped: IntCounterVec,
     pub frames_analysed: IntCounterVec,
+    pub frames_skipped: IntCounterVec,
     pub detections: IntCounterVec,
     pub frame_age: HistogramVec,
     pub camera_up: IntGaugeVec,
@@ -39,6 +43,11 @@ impl Metrics {
             frames: counter("frames_total", "Frames decoded.", &["camera"])?,
             frames_dropped: counter("frames_dropped_total", "Frames replaced by a newer one unseen.", &["camera"])?,
             frames_analysed: counter("frames_analysed_total", "Frames put to the motion gate.", &["camera"])?,
+            frames_skipped: counter(
+                "frames_skipped_total",
+                "Frames that were due, and that there was no time for.",
+                &["camera"],
+            )?,
             detections: counter("detections_total", "Frames put to the detector.", &["camera"])?,
             frame_age: seconds("frame_age_seconds", "From decoding a frame to remembering it.", &["camera"])?,
             camera_up: gauge("camera_up", "Whether the camera is sending frames.", &["camera"])?,
@@ -56,6 +65,16 @@ impl Metrics {
     /// Records the time until the returned value is dropped.
     pub fn time(&self, stage: &'static str) -> HistogramTimer {
         self.stage_seconds.with_label_values(&[stage]).start_timer()
+    }
+
+    /// How often each stage has run, and for how many seconds in all.
+    pub fn stages(&self) -> BTreeMap<String, (u64, f64)> {
+        let families = self.stage_seconds.collect();
+        let total = |metric: &Metric| {
+            let histogram = metric.get_histogram();
+            (metric.get_label()[0].value().to_owned(), (histogram.get_sample_count(), histogram.get_sample_sum()))
+        };
+        families.iter().flat_map(|family| family.get_metric()).map(total).collect()
     }
 
     pub fn render(&self) -> String {

@@ -44,7 +44,7 @@ impl Rect {
 
     pub fn distance(&self, other: &Rect) -> f32 {
         let ([x, y], [other_x, other_y]) = (self.centre(), other.centre());
-        (x - other_x).hypot(y - other_y)
+        ((x - other_x).powi(2) + (y - other_y).powi(2)).sqrt()
     }
 
     pub fn shared_area(&self, other: &Rect) -> f32 {
@@ -77,6 +77,10 @@ impl Rect {
 
     pub fn contains(&self, [x, y]: [f32; 2]) -> bool {
         (self.left..=self.right).contains(&x) && (self.top..=self.bottom).contains(&y)
+    }
+
+    pub fn holds_most_of(&self, other: &Rect) -> bool {
+        self.shared_area(other) > 0.8 * other.area()
     }
 
     pub fn grown(&self, factor: f32) -> Rect {
@@ -127,6 +131,10 @@ impl Picture {
         &self.rgb
     }
 
+    pub fn pixels_mut(&mut self) -> &mut [[u8; 3]] {
+        self.rgb.as_chunks_mut().0
+    }
+
     /// Resamples `region` to `width` × `height`, with antialiasing as Pillow does it.
     pub fn resized(&self, region: Rect, [width, height]: [u32; 2], filter: FilterType) -> Picture {
         let pixels = |start: f32, end: f32, length: u32| {
@@ -160,8 +168,9 @@ impl Picture {
     pub fn planes(&self, mean: [f32; 3], deviation: [f32; 3]) -> Vec<f32> {
         let mut planes = Vec::with_capacity(self.rgb.len());
         for channel in 0..3 {
-            let values = self.rgb.chunks_exact(3).map(|pixel| f32::from(pixel[channel]) / 255.0);
-            planes.extend(values.map(|value| (value - mean[channel]) / deviation[channel]));
+            let table: [f32; 256] =
+                std::array::from_fn(|shade| (shade as f32 / 255.0 - mean[channel]) / deviation[channel]);
+            planes.extend(self.rgb.as_chunks::<3>().0.iter().map(|pixel| table[usize::from(pixel[channel])]));
         }
         planes
     }

@@ -6,7 +6,8 @@ use super::place::Place;
 use super::scope::Scope;
 use super::wording::quoted;
 use super::{Reason, Source};
-use crate::question::{Activity, Intent};
+use crate::question::{Activity, Intent, Subject};
+use crate::vision::Label;
 
 /// Below this the reader may have taken the question for another.
 const UNDERSTOOD: f32 = 0.5;
@@ -15,7 +16,8 @@ const SUREST_READING: f32 = 0.95;
 /// The chance that words which were passed over made no difference.
 const IDLE_WORDS: f32 = 0.9;
 
-pub fn with_caveats(mut finding: Finding, facts: Facts, scope: &Scope) -> Finding {
+/// `blind_to` are the labels that the user's own detector lacks.
+pub fn with_caveats(mut finding: Finding, facts: Facts, scope: &Scope, blind_to: &[Label]) -> Finding {
     let (query, intent) = (facts.query, facts.query.form.intent);
     finding.confidence *= (query.certainty / SUREST_READING).min(1.0);
     if query.certainty < UNDERSTOOD {
@@ -23,6 +25,16 @@ pub fn with_caveats(mut finding: Finding, facts: Facts, scope: &Scope) -> Findin
     }
     if [Intent::Presence, Intent::Count].contains(&intent) && !finding.exhibits.is_empty() {
         finding.confidence *= scope.lookouts.iter().flatten().map(Place::trust).fold(1.0, f32::min);
+    }
+
+    let is_unseen = |subject: &&Subject| {
+        let mut labels = subject.kind.labels.iter().filter(|label| label.is_detectable()).peekable();
+        labels.peek().is_some() && labels.all(|label| blind_to.contains(label))
+    };
+    if let Some(subject) = query.subjects.iter().find(is_unseen).filter(|_| finding.needs_full_watch) {
+        finding
+            .doubts
+            .push((Reason::Unsupported, format!("the configured detector has no label for \"{}\"", subject.kind.name)));
     }
 
     let mut unchecked = query.unchecked.clone();

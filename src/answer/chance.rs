@@ -2,15 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-pub fn logistic(odds: f32) -> f32 {
-    1.0 / (1.0 + (-odds).exp())
-}
-
-/// Logarithmic odds.
-pub fn odds(chance: f32) -> f32 {
-    let chance = chance.clamp(1e-6, 1.0 - 1e-6);
-    (chance / (1.0 - chance)).ln()
-}
+pub use crate::embedding::{logistic, odds};
 
 /// How many of some uncertain things are real, as a bell curve.
 #[derive(Clone, Copy)]

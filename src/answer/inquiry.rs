@@ -141,7 +141,7 @@ impl Inquiry<'_> {
             Intent::Open => self.find_open(facts, &scope)?,
             _ => self.find_fact(facts, &scope)?,
         };
-        Ok(with_caveats(finding, facts, &scope))
+        Ok(with_caveats(finding, facts, &scope, &self.answerer.blind_to))
     }
 
     /// The sides differ in whatever the question names twice: subject, span, direction or place.
@@ -156,7 +156,7 @@ impl Inquiry<'_> {
         let relation = relation.unwrap_or(Relation::Equal);
         let finding =
             if form.intent == Intent::Order { own.order(&other, relation) } else { own.compare(&other, relation) };
-        Ok(with_caveats(finding?, own, &scope))
+        Ok(with_caveats(finding?, own, &scope, &self.answerer.blind_to))
     }
 
     fn facts<'b>(&'b self, windows: &'b [Window], scope: &'b Scope<'b>) -> Facts<'b> {

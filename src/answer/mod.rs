@@ -31,9 +31,10 @@ use crate::config::Config;
 use crate::knowledge::{ConceptFilter, Kinds, WordNet};
 use crate::models::Runtime;
 use crate::picture::Rect;
-use crate::question::{Reader, Setting, TextEncoder};
-use crate::reasoner::{Checkpoint, Reasoner, Task};
-use crate::worker::{Pulse, Worker};
+use crate::question::{Reader, Setting};
+use crate::reasoner::{Checkpoint, Oracle, Task};
+use crate::vision::{Eyes, Label};
+use crate::worker::{Priority, Pulse, Worker};
 use coverage::Coverage;
 use finding::Exhibit;
 use inquiry::Inquiry;
@@ -47,39 +48,50 @@ pub struct Answerer {
     pub filter: Arc<ConceptFilter>,
     pub node: String,
     recent: SignedDuration,
+    /// What the user's own detector has no label for.
+    blind_to: Vec<Label>,
     reader: Worker<Reader>,
-    reasoner: Worker<(TextEncoder, Reasoner)>,
+    oracle: Oracle,
     sight: Sight,
 }
 
 impl Answerer {
-    pub fn load(runtime: &Runtime, config: &Config) -> Result<Self> {
-        let kinds = Kinds::new(WordNet::open(&config.knowledge.wordnet_dir)?);
+    /// With the eyes whose observations it will answer from. All their models are loaded side by side.
+    pub fn load(runtime: &Runtime, config: &Config) -> Result<(Self, Eyes)> {
+        // libtorch's threads meet at a spinning barrier after every operation. With the detector on the other cores,
+        // two take twice as long as one, and now and then seven times.
+        tch::set_num_threads(1);
         let network = Checkpoint::open(config.reasoner.checkpoint.as_deref())?.network(runtime)?;
-        let settings = network.settings;
+        let (settings, vocabulary) = (network.settings, network.vocabulary.clone());
         ensure!(
             settings.task == Task::Open,
             "`reasoner.checkpoint` is for {:?} questions, and cannot answer open ones",
             settings.task
         );
-        let reasoner = Reasoner::new(runtime, network)?;
-        // libtorch's threads meet at a spinning barrier after every operation. With the detector on the other cores,
-        // two take twice as long as one, and now and then seven times.
-        tch::set_num_threads(1);
-        let filter =
-            Arc::new(ConceptFilter::load(runtime, reasoner.vocabulary().clone())?.filtering(settings.concept_filter));
-        Ok(Self {
-            sight: Sight::load(runtime, filter.clone())?,
-            filter,
-            node: config.node.to_string(),
-            recent: config.memory.recent.0,
-            reader: Worker::spawn("read", Reader::load(runtime, kinds)?)?,
-            reasoner: Worker::spawn("reason", (TextEncoder::load(runtime)?, reasoner))?,
-        })
+        let loaded = std::thread::scope(|scope| {
+            let oracle = scope.spawn(|| Oracle::spawn(runtime, network));
+            let reader =
+                scope.spawn(|| Reader::load(runtime, Kinds::new(WordNet::open(&config.knowledge.wordnet_dir)?)));
+            let eyes = Eyes::load(runtime, config)?;
+            let filter = Arc::new(ConceptFilter::load(runtime, vocabulary)?.filtering(settings.concept_filter));
+            let answerer = Self {
+                sight: Sight::load(runtime, filter.clone())?,
+                filter,
+                node: config.node.to_string(),
+                recent: config.memory.recent.0,
+                blind_to: eyes.detector.blind_to(),
+                reader: Worker::spawn("read", Priority::Questions, reader.join().expect("loading does not panic")?)?,
+                oracle: oracle.join().expect("loading does not panic")?,
+            };
+            Ok((answerer, eyes))
+        });
+        // SAFETY: it only hands the allocator's free pages, here the weights' float32 originals, back to the system.
+        unsafe { libc::malloc_trim(0) };
+        loaded
     }
 
     pub fn pulses(&self) -> [Pulse; 3] {
-        [self.reader.pulse(), self.reasoner.pulse(), self.sight.pulse()]
+        [self.reader.pulse(), self.oracle.pulse(), self.sight.pulse()]
     }
 
     /// An error means that a model failed. Whatever is wrong with the request is told in the reply.

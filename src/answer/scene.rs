@@ -93,13 +93,14 @@ impl<'a> Scene<'a> {
             Intent::Presence if query.wanted == (1..=usize::MAX) => {
                 let mut chance = chance.min(SUREST);
                 for said in &subject.traits {
-                    chance *= match &said.kind {
+                    let fit: f32 = match &said.kind {
                         TraitKind::Colour(colours, None) => {
                             let chances = self.0.sight.colours_in(view, &kind.name)?;
                             colours.iter().map(|&colour| chances[colour as usize]).sum()
                         }
                         _ => self.0.sight.fits(view, &format!("a {} {}", said.words, kind.name), &kind.name)?,
                     };
+                    chance *= if said.negated { 1.0 - fit } else { fit };
                 }
                 match chance >= 0.5 {
                     true => Finding::yes_or_no(!query.negated, &grounds, chance),

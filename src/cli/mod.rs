@@ -1,6 +1,8 @@
 //! The command line: one file for each subcommand.
 
 mod ask;
+mod bench;
+mod doctor;
 mod eval;
 mod knowledge;
 mod models;
@@ -38,6 +40,10 @@ enum Command {
     /// Manage the pretrained models
     #[command(subcommand)]
     Models(models::Command),
+    /// Check the plugins, libraries, models and devices
+    Doctor(doctor::Arguments),
+    /// Time each stage, whole files, live cameras and questions
+    Bench(bench::Arguments),
     /// Manage the knowledge graph
     #[command(subcommand)]
     Knowledge(knowledge::Command),
@@ -68,10 +74,15 @@ pub fn main() -> ExitCode {
 
 fn run(cli: Cli) -> Result<()> {
     let config = Config::load(cli.config.as_deref())?;
+    if let Some(threads) = config.threads {
+        crate::worker::keep_to_cores(threads.0 as usize)?;
+    }
     match cli.command {
         Command::Run => crate::serve::run(&config),
         Command::Ask(arguments) => ask::run(&config, arguments),
         Command::Models(command) => models::run(&config, command),
+        Command::Doctor(arguments) => doctor::run(&config, arguments),
+        Command::Bench(arguments) => bench::run(&config, cli.config.as_deref(), arguments),
         Command::Knowledge(command) => knowledge::run(&config, command),
         Command::Train(arguments) => train::run(&config, arguments),
         Command::Eval(arguments) => eval::run(&config, arguments),

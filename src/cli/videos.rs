@@ -40,7 +40,10 @@ pub struct Videos {
 impl Videos {
     pub fn load(config: &Config) -> Result<Self> {
         let runtime = Runtime::new(config)?;
-        let (answerer, eyes) = (Answerer::load(&runtime, config)?, Eyes::load(&runtime)?);
+        if runtime.device.is_cuda() {
+            crate::ingest::prefer_nvidia_decoders()?;
+        }
+        let (answerer, eyes) = Answerer::load(&runtime, config)?;
         Ok(Self {
             answerer,
             eyes,

@@ -13,7 +13,10 @@ use serde::Deserialize;
 use toml::Spanned;
 
 pub use areas::{Line, Polygon, Spoken, Zone};
-pub use values::{Bounded, Broker, DeviceChoice, Length, LocalZone, Login, Name, Prefix, Secret, Source, TopicFilter};
+pub use values::{
+    Bounded, Broker, Detect, DeviceChoice, Layout, Length, LocalZone, Login, Name, Precision, Prefix, Score, Secret,
+    Source, TopicFilter,
+};
 
 const SYSTEM_FILE: &str = "/etc/eyewitness/eyewitness.toml";
 
@@ -25,9 +28,12 @@ pub struct Config {
     pub state_dir: PathBuf,
     pub models_dir: Option<PathBuf>,
     pub device: DeviceChoice,
+    pub precision: Option<Precision>,
+    pub threads: Option<Bounded<1, 256>>,
     pub mqtt: Mqtt,
     pub http: Http,
     pub vision: Vision,
+    pub detector: Detector,
     pub memory: Memory,
     pub knowledge: Knowledge,
     pub reasoner: Reasoner,
@@ -58,6 +64,16 @@ pub struct Http {
 pub struct Vision {
     pub frame_interval: Length,
     pub detect_size: Bounded<224, 1333>,
+    pub detect: Option<Detect>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Detector {
+    pub model: Option<PathBuf>,
+    pub labels: Option<PathBuf>,
+    pub layout: Option<Layout>,
+    pub threshold: Score,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -122,9 +138,12 @@ impl Default for Config {
             state_dir: "/var/lib/eyewitness".into(),
             models_dir: None,
             device: DeviceChoice::Auto,
+            precision: None,
+            threads: None,
             mqtt: Mqtt::default(),
             http: Http::default(),
             vision: Vision::default(),
+            detector: Detector::default(),
             memory: Memory::default(),
             knowledge: Knowledge::default(),
             reasoner: Reasoner::default(),
@@ -148,7 +167,13 @@ impl Default for Http {
 
 impl Default for Vision {
     fn default() -> Self {
-        Self { frame_interval: Length(SignedDuration::from_millis(250)), detect_size: Bounded(640) }
+        Self { frame_interval: Length(SignedDuration::from_millis(250)), detect_size: Bounded(640), detect: None }
+    }
+}
+
+impl Default for Detector {
+    fn default() -> Self {
+        Self { model: None, labels: None, layout: None, threshold: Score(0.4) }
     }
 }
 
@@ -169,10 +194,13 @@ impl Default for Knowledge {
 }
 
 impl Config {
-    /// Reads the given file, or else the system's if this user may read it.
+    /// The given file, or else the system's if this user may read it.
+    pub fn path(given: Option<&Path>) -> Option<&Path> {
+        given.or(std::fs::File::open(SYSTEM_FILE).is_ok().then_some(Path::new(SYSTEM_FILE)))
+    }
+
     pub fn load(path: Option<&Path>) -> Result<Self> {
-        let system = Path::new(SYSTEM_FILE);
-        let Some(path) = path.or(std::fs::File::open(system).is_ok().then_some(system)) else {
+        let Some(path) = Self::path(path) else {
             return Ok(Self::default());
         };
         let text = std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;

@@ -7,7 +7,7 @@ use std::path::Path;
 use jiff::SignedDuration;
 use jiff::tz::TimeZone;
 use percent_encoding::percent_decode_str;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use url::Url;
 
 /// A camera's or node's name, which is safe in a topic, a path and a metric label.
@@ -214,6 +214,58 @@ impl TryFrom<String> for DeviceChoice {
             other => (other.strip_prefix("cuda:").and_then(|index| index.parse().ok()).map(Self::Cuda))
                 .ok_or_else(|| format!("{text:?} is not a device: use \"auto\", \"cpu\" or \"cuda:N\"")),
         }
+    }
+}
+
+/// Which frames the detector sees.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Detect {
+    /// Only the changed part, and about once a second while objects can be followed without it.
+    Sparingly,
+    /// The whole of each frame in which anything has changed.
+    Motion,
+    Always,
+}
+
+/// The family of a user's detector, which decides how pictures are given to it.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Layout {
+    Yolox,
+    Yolov5,
+    Yolov8,
+    #[serde(alias = "d-fine")]
+    RtDetr,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(try_from = "f32")]
+pub struct Score(pub f32);
+
+impl TryFrom<f32> for Score {
+    type Error = String;
+
+    fn try_from(score: f32) -> Result<Self, String> {
+        (0.1..=0.95)
+            .contains(&score)
+            .then_some(Self(score))
+            .ok_or_else(|| format!("{score} is not between 0.1 and 0.95"))
+    }
+}
+
+/// The numbers that the pretrained models compute in.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Precision {
+    Float32,
+    Float16,
+    Int8,
+}
+
+impl fmt::Display for Precision {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
     }
 }
 

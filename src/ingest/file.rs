@@ -9,6 +9,12 @@ use super::Frame;
 use super::pipeline::{Pipeline, Stop};
 use crate::clock::file_time;
 use crate::config::Source;
+use crate::picture::Picture;
+
+/// A photo, or the start of a video.
+pub fn first_picture(path: &Path) -> Result<Picture> {
+    VideoFile::open(path)?.next_frame()?.context("it has no frame")?.picture()
+}
 
 pub struct VideoFile {
     path: PathBuf,

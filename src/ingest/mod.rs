@@ -4,7 +4,11 @@ mod file;
 mod frame;
 mod live;
 mod pipeline;
+mod plugins;
+mod writer;
 
-pub use file::VideoFile;
+pub use file::{VideoFile, first_picture};
 pub use frame::Frame;
 pub use live::LiveFeed;
+pub use plugins::{Capability, capabilities, prefer_nvidia_decoders};
+pub use writer::write_clip;

@@ -7,6 +7,8 @@ use gst::prelude::*;
 
 use crate::config::Source;
 
+const MOST_DECODING_THREADS: usize = 4;
+
 /// Why no frame came.
 #[derive(Debug)]
 pub enum Stop {
@@ -62,6 +64,13 @@ impl Pipeline {
             // Otherwise MJPEG over HTTP shows nothing until megabytes have queued, in case another stream turns up.
             if is_a(element, "multipartdemux") {
                 element.set_property("single-stream", true);
+            }
+            // FFmpeg would start a thread for each core, for each camera.
+            if element.factory().is_some_and(|factory| factory.name().starts_with("avdec_"))
+                && element.has_property("max-threads")
+            {
+                let cores = std::thread::available_parallelism().map_or(1, usize::from);
+                element.set_property("max-threads", cores.min(MOST_DECODING_THREADS) as i32);
             }
         });
         let entrance = convert.static_pad("sink").expect("videoconvert has a sink pad");

@@ -121,6 +121,14 @@ impl Kinds {
 
     fn look_up(&self, noun: &str) -> Option<Kind> {
         let forms = self.wordnet.base_forms(noun);
+        let adopted =
+            |form: &str| Some(Kind { name: form.into(), labels: vec![Label::adopted(form)?], naming: Naming::Exact });
+        // WordNet has no singular for what it does not know.
+        if let Some(kind) =
+            forms.iter().map(String::as_str).chain([noun]).chain(noun.strip_suffix('s')).find_map(adopted)
+        {
+            return Some(kind);
+        }
         if let Some(meant) = forms.iter().find_map(|form| self.aliases.get(form.as_str())) {
             return self.look_up(meant);
         }

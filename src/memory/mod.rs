@@ -6,7 +6,7 @@ mod track;
 mod visits;
 mod window;
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
@@ -70,8 +70,9 @@ pub struct Usage {
 pub struct Memory {
     limits: Limits,
     filter: Arc<ConceptFilter>,
-    /// In the order that they began.
-    tracks: BTreeMap<TrackId, Arc<Track>>,
+    /// By the end of their stay so far, so that a question about now looks at none of the past.
+    tracks: BTreeMap<(Timestamp, TrackId), Arc<Track>>,
+    ends: HashMap<TrackId, Timestamp>,
     shots: VecDeque<Arc<Shot>>,
     /// When the camera was really being analysed.
     coverage: VecDeque<Span>,
@@ -83,8 +84,8 @@ pub struct Memory {
 
 impl Memory {
     pub fn new(limits: Limits, filter: Arc<ConceptFilter>) -> Self {
-        let (tracks, shots, coverage) = Default::default();
-        Self { limits, filter, tracks, shots, coverage, began: None, connected: true, item_bytes: 0 }
+        let (tracks, ends, shots, coverage) = Default::default();
+        Self { limits, filter, tracks, ends, shots, coverage, began: None, connected: true, item_bytes: 0 }
     }
 
     /// Observations must come in the order of their times.
@@ -100,20 +101,15 @@ impl Memory {
         }
 
         let watched_since = self.coverage.back().map_or(time, |run| run.from);
-        for id in &observation.rejected {
-            self.item_bytes -= self.tracks.remove(id).map_or(0, |track| track.bytes());
-        }
+        observation.rejected.iter().for_each(|&id| _ = self.take(id));
         for sighting in &observation.sightings {
-            let known = self.tracks.remove(&sighting.track).inspect(|track| self.item_bytes -= track.bytes());
-            let mut track = known.unwrap_or_else(|| Arc::new(Track::begin(sighting, watched_since)));
+            let mut track =
+                self.take(sighting.track).unwrap_or_else(|| Arc::new(Track::begin(sighting, watched_since)));
             Arc::make_mut(&mut track).extend(sighting, observation, previous, &self.filter);
-            self.item_bytes += track.bytes();
-            self.tracks.insert(sighting.track, track);
+            self.put(sighting.track, track);
         }
         for sighting in &observation.removed {
-            let track = Track::removed(sighting, observation, &self.filter);
-            self.item_bytes += track.bytes();
-            self.tracks.insert(sighting.track, Arc::new(track));
+            self.put(sighting.track, Track::removed(sighting, observation, &self.filter).into());
         }
         if let Some(scene) = &observation.scene {
             let glimpse =
@@ -143,6 +139,16 @@ impl Memory {
                 self.item_bytes += track.bytes();
             }
         }
+    }
+
+    fn take(&mut self, id: TrackId) -> Option<Arc<Track>> {
+        self.tracks.remove(&(self.ends.remove(&id)?, id)).inspect(|track| self.item_bytes -= track.bytes())
+    }
+
+    fn put(&mut self, id: TrackId, track: Arc<Track>) {
+        self.item_bytes += track.bytes();
+        self.ends.insert(id, track.stay.to);
+        self.tracks.insert((track.stay.to, id), track);
     }
 
     /// The camera has no "now", however recent its last frame, until one comes from a new connection.
@@ -181,8 +187,12 @@ impl Memory {
                 .filter(|part| !part.is_moment() || span.is_moment() || until_now(run).is_moment())
         };
         let watched: Vec<Span> = self.coverage.iter().filter_map(watched_part).collect();
-        let was_watched = |stay: Span| watched.iter().any(|run| run.overlap(&stay).is_some());
-        let tracks = self.tracks.values().filter(|track| was_watched(until_now(track.stay))).cloned().collect();
+        let was_watched = |stay: Span| {
+            watched.get(watched.partition_point(|run| run.to < stay.from)).is_some_and(|run| run.from <= stay.to)
+        };
+        let ended_since =
+            self.tracks.range((span.from.min(live_since.unwrap_or(span.from)), 0)..).map(|(_, track)| track);
+        let tracks = ended_since.filter(|track| was_watched(until_now(track.stay))).cloned().collect();
         let first_shot = self.shots.partition_point(|shot| shot.time <= span.from).saturating_sub(1);
         let shots = self
             .shots
@@ -195,20 +205,8 @@ impl Memory {
 
     /// The earliest time at which forgetting would free something.
     fn oldest_end(&self) -> Option<Timestamp> {
-        let mut oldest = self
-            .shots
-            .get(1)
-            .map(|successor| successor.time)
-            .into_iter()
-            .chain(self.coverage.front().map(|run| run.to))
-            .min()?;
-        for track in self.tracks.values() {
-            if track.stay.from > oldest {
-                break;
-            }
-            oldest = oldest.min(track.stay.to);
-        }
-        Some(oldest)
+        let (shot, run) = (self.shots.get(1).map(|successor| successor.time), self.coverage.front().map(|run| run.to));
+        [shot, run, self.tracks.keys().next().map(|(end, _)| *end)].into_iter().flatten().min()
     }
 
     /// Coverage goes with the rest, so that nothing forgotten is ever denied.
@@ -217,10 +215,8 @@ impl Memory {
             return;
         }
         self.began = Some(horizon);
-        let old = self.tracks.iter().take_while(|(_, track)| track.stay.from < horizon);
-        let ended: Vec<TrackId> = old.filter(|(_, track)| track.stay.to < horizon).map(|(&id, _)| id).collect();
-        for id in ended {
-            self.item_bytes -= self.tracks.remove(&id).map_or(0, |track| track.bytes());
+        while let Some(&(_, id)) = self.tracks.keys().next().filter(|(end, _)| *end < horizon) {
+            self.take(id);
         }
         while self.coverage.pop_front_if(|run| run.to < horizon).is_some() {}
         if let Some(run) = self.coverage.front_mut() {

@@ -42,7 +42,13 @@ impl Path {
     }
 
     pub fn moved_during(&self, span: Span) -> bool {
-        self.reach(span) > MOVEMENT
+        let places = self.places(span);
+        places.iter().rev().any(|(_, place)| are_apart(place, &places[0].1))
+    }
+
+    /// Whether its latest place is away from its first.
+    pub(super) fn has_left_its_start(&self) -> bool {
+        are_apart(&self.0[0].1, &self.0[self.0.len() - 1].1)
     }
 
     /// How far it got from where it began the span, in units of its own size.

@@ -25,6 +25,8 @@ pub struct Track {
     /// The parts of its stay in which it was hidden, or lost.
     pub absences: Vec<Span>,
     pub path: Path,
+    /// Whether it has ever left its first place.
+    pub has_moved: bool,
     pub palette: Palette,
     pub last: View,
     /// What CLIP has seen of it, oldest first.
@@ -42,6 +44,7 @@ impl Track {
             already_there: time.duration_since(watched_since) < SETTLING_IN,
             absences: Vec::new(),
             path: Path::starting(time, rect),
+            has_moved: false,
             palette: Palette::default(),
             last: View { time, rect, snapshot: None },
             portraits: Vec::new(),
@@ -73,6 +76,7 @@ impl Track {
         self.stay.to = observation.time;
         self.last = View::of(observation, sighting.rect);
         self.path.extend(observation.time, sighting.rect);
+        self.has_moved = self.has_moved || self.path.has_left_its_start();
         self.palette = sighting.palette.clone();
 
         if let Some(embedding) = &sighting.portrait {

@@ -17,6 +17,7 @@ pub struct Window {
     pub live_since: Option<Timestamp>,
     /// The parts of the span during which it was watched.
     pub watched: Vec<Span>,
+    /// In the order that they ended.
     pub tracks: Vec<Arc<Track>>,
     pub shots: Vec<Arc<Shot>>,
     /// The places in `tracks` of the long stays, and of the rest in order of their start. It is made when first wanted.

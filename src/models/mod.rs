@@ -3,24 +3,39 @@
 mod catalog;
 mod download;
 mod graphs;
+mod linear;
+mod pretrained;
 mod runtime;
+mod seeded;
+mod session;
+mod shared;
 mod tensors;
 mod tokenizer;
 
 use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
+use tempfile::TempDir;
+
+use crate::config::Precision;
 
 pub use catalog::{BERT_TOKENIZER, BERT_WEIGHTS, CLIP_TOKENIZER, Download, ENCODERS, GPT2_TOKENIZER, GPT2_WEIGHTS};
 pub use download::http_agent;
-pub use graphs::{CLIP_IMAGE, CLIP_TEXT, DETECTOR, GraphRecipe};
+#[cfg(test)]
+pub use graphs::constant_detector;
+pub use graphs::{CLIP_IMAGE, CLIP_TEXT, DETECTOR, GraphRecipe, Ranges};
+pub use linear::Linear;
+pub use pretrained::{Norm, Table, pretrained};
 pub use runtime::Runtime;
-pub use tensors::{pretrained, save_in_half_precision, tensor_from};
+pub use session::{Array, Model, Port};
+pub use shared::SharedModel;
+pub use tensors::{save_in_half_precision, tensor_from};
 pub use tokenizer::Tokenizer;
 
 const SYSTEM_DIR: &str = "/var/cache/eyewitness";
@@ -29,6 +44,8 @@ const SYSTEM_DIR: &str = "/var/cache/eyewitness";
 #[derive(Clone, Debug)]
 pub struct Store {
     dir: PathBuf,
+    /// Holds stand-ins for the downloads, and goes with the last clone.
+    seeded: Option<Arc<TempDir>>,
 }
 
 impl Store {
@@ -40,7 +57,20 @@ impl Store {
             None => dirs::cache_dir().context("this user has no home folder; set `models_dir`")?.join("eyewitness"),
         };
         std::fs::create_dir_all(&dir).with_context(|| format!("cannot create the models folder {}", dir.display()))?;
-        Ok(Self { dir })
+        Ok(Self { dir, seeded: None })
+    }
+
+    /// One that needs no network, and whose models give meaningless answers at the real ones' speed.
+    pub fn seeded() -> Result<Self> {
+        let dir = tempfile::tempdir().context("cannot make a temporary folder")?;
+        Ok(Self { dir: dir.path().into(), seeded: Some(dir.into()) })
+    }
+
+    /// Each file that `precision` needs, and whether it is there.
+    pub fn inventory(&self, precision: Precision) -> Vec<(String, bool)> {
+        let names =
+            catalog::ALL.map(Download::local_name).into_iter().chain(graphs::ALL.map(|recipe| recipe.file(precision)));
+        names.map(|name| (name.clone(), self.dir.join(name).exists())).collect()
     }
 
     pub fn dir(&self) -> &Path {
@@ -48,14 +78,17 @@ impl Store {
     }
 
     pub fn file(&self, download: &Download) -> Result<PathBuf> {
-        self.ensure(&download.local_name(), |path| download::fetch(download, &download.url(), path))
+        self.ensure(&download.local_name(), |path| match self.seeded {
+            Some(_) => seeded::write(download, path),
+            None => download::fetch(download, &download.url(), path),
+        })
     }
 
-    pub fn graph(&self, recipe: &GraphRecipe) -> Result<PathBuf> {
-        self.ensure(recipe.file, |path| {
+    pub fn graph(&self, recipe: &GraphRecipe, precision: Precision) -> Result<PathBuf> {
+        self.ensure(&recipe.file(precision), |path| {
             let weights = self.file(recipe.weights)?;
-            tracing::info!("writing {}", recipe.file);
-            let onnx = recipe.onnx(&map(&weights)?)?;
+            tracing::info!("writing {}", recipe.file(precision));
+            let onnx = recipe.onnx(&map(&weights)?, precision)?;
             write_whole(path, |file| Ok(file.write_all(&onnx)?))?;
             Ok(std::fs::write(path.with_extension("sha256"), hex::encode(Sha256::digest(&onnx)))?)
         })
@@ -78,15 +111,15 @@ impl Store {
     }
 
     /// Checks every file against its hash, and fetches or makes those that are missing or altered.
-    pub fn pull(&self) -> Result<()> {
+    pub fn pull(&self, precision: Precision) -> Result<()> {
         for download in catalog::ALL {
             discard_if_altered(&self.dir.join(download.local_name()), download.sha256)?;
             self.file(download)?;
         }
         for recipe in graphs::ALL {
-            let path = self.dir.join(recipe.file);
+            let path = self.dir.join(recipe.file(precision));
             discard_if_altered(&path, &std::fs::read_to_string(path.with_extension("sha256")).unwrap_or_default())?;
-            self.graph(recipe)?;
+            self.graph(recipe, precision)?;
         }
         Ok(())
     }

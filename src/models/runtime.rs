@@ -1,40 +1,54 @@
 //! One choice of device, for both ONNX Runtime and libtorch.
 
-use std::sync::LazyLock;
+use std::path::Path;
+use std::sync::OnceLock;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use ort::environment::{Environment, GlobalThreadPoolOptions};
+use ort::ep::cuda::ConvAlgorithmSearch;
 use ort::ep::{CUDA, ExecutionProviderDispatch};
 use ort::session::Session;
 use ort::session::builder::SessionBuilder;
 use tch::Device;
 
-use super::{GraphRecipe, Store};
-use crate::config::{Config, DeviceChoice};
+use super::{GraphRecipe, Model, Store, map};
+use crate::config::{Config, DeviceChoice, Precision};
 use crate::metrics::METRICS;
+use crate::worker::Priority;
 
 /// ONNX Runtime allows one environment in a process.
-static ENVIRONMENT: LazyLock<Result<Environment>> = LazyLock::new(|| {
+static ENVIRONMENT: OnceLock<Result<Environment>> = OnceLock::new();
+
+fn environment(threads: usize) -> Result<Environment> {
+    // The pool's threads take the priority of the one that starts them.
+    Priority::Background.take();
     let builder = ort::init_from("libonnxruntime.so")
         .map_err(|error| anyhow!("cannot load ONNX Runtime, which `make setup` installs: {error}"))?;
-    // One pool for every model, asleep when idle, so that they do not spin against each other.
+    // One pool for the cameras' models, asleep when idle, so that they do not spin against each other.
     let pool = GlobalThreadPoolOptions::default()
-        .with_intra_threads(std::thread::available_parallelism()?.get())?
+        .with_intra_threads(threads)?
         .with_inter_threads(1)?
         .with_spin_control(false)?;
     Ok(builder.with_telemetry(false).with_global_thread_pool(pool).build()?)
-});
+}
 
 #[derive(Clone)]
 pub struct Runtime {
     pub store: Store,
     pub device: Device,
+    pub precision: Precision,
     environment: Environment,
 }
 
 impl Runtime {
     pub fn new(config: &Config) -> Result<Self> {
-        let environment = ENVIRONMENT.as_ref().map_err(|error| anyhow!("{error:#}"))?.clone();
+        Self::with_store(config, Store::open(config.models_dir.as_deref())?)
+    }
+
+    pub fn with_store(config: &Config, store: Store) -> Result<Self> {
+        let threads = std::thread::available_parallelism()?.get();
+        let start = || std::thread::spawn(move || environment(threads)).join().expect("it does not panic");
+        let environment = ENVIRONMENT.get_or_init(start).as_ref().map_err(|error| anyhow!("{error:#}"))?.clone();
         let device = match config.device {
             DeviceChoice::Cpu => Device::Cpu,
             DeviceChoice::Cuda(index) => cuda(&environment, index.into())
@@ -44,9 +58,32 @@ impl Runtime {
                 Device::Cpu
             }),
         };
-        let runtime = Self { store: Store::open(config.models_dir.as_deref())?, device, environment };
+        let precision = config.precision.unwrap_or(if device.is_cuda() { Precision::Float16 } else { Precision::Int8 });
+        ensure!(
+            !(device.is_cuda() && precision == Precision::Int8),
+            "`precision` is \"int8\", which only the CPU runs; remove it, or set `device` to \"cpu\""
+        );
+        let runtime = Self { store, device, precision, environment };
         METRICS.device.with_label_values(&[runtime.device_name()]).set(1);
         Ok(runtime)
+    }
+
+    /// The same device in float32: for training, and as the standard that the other precisions are held to.
+    pub fn exact(&self) -> Self {
+        Self { precision: Precision::Float32, ..self.clone() }
+    }
+
+    pub fn on_cpu(&self) -> Self {
+        Self { device: Device::Cpu, ..self.exact() }
+    }
+
+    /// Why the first GPU cannot be used, if it cannot.
+    pub fn gpu(&self) -> Result<Device> {
+        cuda(&self.environment, 0)
+    }
+
+    pub fn library_version(&self) -> String {
+        ort::info().into()
     }
 
     pub fn device_name(&self) -> String {
@@ -56,18 +93,47 @@ impl Runtime {
         }
     }
 
-    pub fn session(&self, recipe: &GraphRecipe) -> Result<Session> {
-        let path = self.store.graph(recipe)?;
-        session_builder(&self.environment, self.device)?
-            .commit_from_file(&path)
-            .with_context(|| format!("cannot load {}; `eyewitness models pull` repairs it", path.display()))
+    pub fn model(&self, recipe: &GraphRecipe, priority: Priority) -> Result<Model> {
+        let path = self.store.graph(recipe, self.precision)?;
+        self.model_from(&path, priority).context("`eyewitness models pull` repairs damaged models")
+    }
+
+    pub fn model_from(&self, path: &Path, priority: Priority) -> Result<Model> {
+        let session = self.builder(priority)?.commit_from_file(path);
+        Model::new(session.with_context(|| format!("cannot load {}", path.display()))?, self.device)
+    }
+
+    /// In float32, with the ranges that int8 needs as further outputs.
+    pub fn probed(&self, recipe: &GraphRecipe) -> Result<Model> {
+        let onnx = recipe.probed(&map(&self.store.file(recipe.weights)?)?)?;
+        Model::new(self.builder(Priority::Background)?.commit_from_memory(&onnx)?, self.device)
+    }
+
+    pub(super) fn small_model(&self, onnx: &[u8]) -> Result<Model> {
+        Model::new(self.builder(Priority::Questions)?.commit_from_memory(onnx)?, self.device)
+    }
+
+    fn builder(&self, priority: Priority) -> Result<SessionBuilder> {
+        let builder = session_builder(&self.environment, self.device)?;
+        match priority {
+            Priority::Background => Ok(builder),
+            // On the asking thread alone, so that it never waits for the pool's, which may have been set aside.
+            Priority::Questions => builder
+                .with_independent_thread_pool()
+                .and_then(|builder| builder.with_intra_threads(1))
+                .map_err(|error| anyhow!("{error}")),
+        }
     }
 }
 
 fn session_builder(environment: &Environment, device: Device) -> Result<SessionBuilder> {
     let providers: Vec<ExecutionProviderDispatch> = match device {
         // Without `error_on_failure`, ort would fall back to the CPU and only log it.
-        Device::Cuda(index) => vec![CUDA::default().with_device_id(index as i32).build().error_on_failure()],
+        Device::Cuda(index) => {
+            // The default search times every algorithm anew for each size of batch and picture.
+            let cuda = CUDA::default().with_conv_algorithm_search(ConvAlgorithmSearch::Heuristic);
+            vec![cuda.with_device_id(index as i32).build().error_on_failure()]
+        }
         _ => Vec::new(),
     };
     Session::builder(environment)?.with_execution_providers(providers).map_err(|error| anyhow!("{error}"))

@@ -4,12 +4,12 @@ use std::collections::HashMap;
 use std::io::Write;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 use tch::{Kind, Tensor};
 
-use super::{Download, Runtime, map, write_whole};
+use super::write_whole;
 
 /// In single precision, on the CPU.
 pub fn tensor_from(file: &SafeTensors, name: &str) -> Result<Tensor> {
@@ -21,19 +21,6 @@ pub fn tensor_from(file: &SafeTensors, name: &str) -> Result<Tensor> {
     };
     let shape: Vec<i64> = view.shape().iter().map(|&side| side as i64).collect();
     Ok(Tensor::f_from_data_size(view.data(), &shape, kind)?.to_kind(Kind::Float))
-}
-
-/// Builds a model from a pretrained checkpoint, whose tensors `build` can ask for by name.
-pub fn pretrained<T>(
-    runtime: &Runtime,
-    weights: &Download,
-    build: impl FnOnce(&dyn Fn(&str) -> Result<Tensor>) -> Result<T>,
-) -> Result<T> {
-    let path = runtime.store.file(weights)?;
-    let bytes = map(&path)?;
-    let file = SafeTensors::deserialize(&bytes)
-        .with_context(|| format!("{} is damaged; `eyewitness models pull` repairs it", path.display()))?;
-    build(&|name| Ok(tensor_from(&file, name)?.to_device(runtime.device)))
 }
 
 pub fn save_in_half_precision(

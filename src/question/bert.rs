@@ -5,100 +5,99 @@ use anyhow::Result;
 use tch::nn::{self, Init};
 use tch::{Device, Kind, Tensor};
 
-use crate::models::{BERT_WEIGHTS, Runtime, pretrained};
+use crate::models::{BERT_WEIGHTS, Linear, Norm, Runtime, Table, pretrained};
 
 pub const TOKEN_WIDTH: usize = 384;
 const HEADS: i64 = 12;
 const LAYERS: usize = 6;
 const RANK: i64 = 16;
+const EPSILON: f64 = 1e-12;
 
-struct Affine {
-    weight: Tensor,
-    bias: Tensor,
+struct Map {
+    frozen: Linear,
     /// [inputs, rank] and [rank, outputs], whose product is added to the weight.
     adapter: Option<[Tensor; 2]>,
 }
 
-impl Affine {
+impl Map {
     fn linear(&self, x: &Tensor) -> Tensor {
-        let frozen = x.linear(&self.weight, Some(&self.bias));
+        let frozen = self.frozen.forward(x);
         match &self.adapter {
             Some([down, up]) => frozen + x.matmul(down).matmul(up),
             None => frozen,
         }
     }
-
-    fn norm(&self, x: &Tensor) -> Tensor {
-        x.layer_norm([TOKEN_WIDTH as i64], Some(&self.weight), Some(&self.bias), 1e-12, false)
-    }
 }
 
 struct Layer {
     /// Query, key, value, attention output, hidden and output.
-    maps: [Affine; 6],
-    norms: [Affine; 2],
+    maps: [Map; 6],
+    norms: [Norm; 2],
 }
 
 pub struct Bert {
-    words: Tensor,
+    words: Table,
     /// With the first segment's embedding added.
     positions: Tensor,
-    norm: Affine,
+    norm: Norm,
     layers: Vec<Layer>,
 }
 
 impl Bert {
     pub fn load(runtime: &Runtime) -> Result<Self> {
-        pretrained(runtime, &BERT_WEIGHTS, |tensor| {
-            let affine = |name: &str| {
-                let [weight, bias] = ["weight", "bias"].map(|part| tensor(&format!("{name}.{part}")));
-                anyhow::Ok(Affine { weight: weight?, bias: bias?, adapter: None })
-            };
+        pretrained(runtime, &BERT_WEIGHTS, |file| {
             let layer = |index: usize| {
-                let part = |name: &str| affine(&format!("encoder.layer.{index}.{name}"));
+                let map = |name: &str| {
+                    let [weight, bias] = file.weight_and_bias(&format!("encoder.layer.{index}.{name}"))?;
+                    anyhow::Ok(Map { frozen: Linear::Exact { weight, bias }, adapter: None })
+                };
+                let norm = |name: &str| file.norm(&format!("encoder.layer.{index}.{name}.LayerNorm"), EPSILON);
                 Ok(Layer {
                     maps: [
-                        part("attention.self.query")?,
-                        part("attention.self.key")?,
-                        part("attention.self.value")?,
-                        part("attention.output.dense")?,
-                        part("intermediate.dense")?,
-                        part("output.dense")?,
+                        map("attention.self.query")?,
+                        map("attention.self.key")?,
+                        map("attention.self.value")?,
+                        map("attention.output.dense")?,
+                        map("intermediate.dense")?,
+                        map("output.dense")?,
                     ],
-                    norms: [part("attention.output.LayerNorm")?, part("output.LayerNorm")?],
+                    norms: [norm("attention.output")?, norm("output")?],
                 })
             };
             Ok(Self {
-                words: tensor("embeddings.word_embeddings.weight")?,
-                positions: tensor("embeddings.position_embeddings.weight")?
-                    + tensor("embeddings.token_type_embeddings.weight")?.get(0),
-                norm: affine("embeddings.LayerNorm")?,
+                words: file.table("embeddings.word_embeddings.weight")?,
+                positions: file.tensor("embeddings.position_embeddings.weight")?
+                    + file.tensor("embeddings.token_type_embeddings.weight")?.get(0),
+                norm: file.norm("embeddings.LayerNorm", EPSILON)?,
                 layers: (0..LAYERS).map(layer).collect::<Result<_>>()?,
             })
         })
     }
 
     pub fn device(&self) -> Device {
-        self.words.device()
+        self.positions.device()
     }
 
     /// Gives every linear map an adapter, which at first changes nothing.
     pub fn add_adapters(&mut self, path: &nn::Path) {
         for (index, map) in self.layers.iter_mut().flat_map(|layer| &mut layer.maps).enumerate() {
-            let (outputs, inputs) = map.weight.size2().expect("a weight is a matrix");
+            let Linear::Exact { weight, .. } = &map.frozen else { continue };
+            let (outputs, inputs) = weight.size2().expect("a weight is a matrix");
             let spread = Init::Randn { mean: 0.0, stdev: (inputs as f64).powf(-0.5) };
             let path = path / index;
             map.adapter = Some([path.var("down", &[inputs, RANK], spread), path.zeros("up", &[RANK, outputs])]);
         }
     }
 
-    /// Folds the adapters into the weights, so that they cost nothing.
-    pub fn merge_adapters(&mut self) {
+    /// Ends its training: folds the adapters into the weights, so that they cost nothing, and narrows those.
+    pub fn settle(&mut self, runtime: &Runtime) -> Result<()> {
         for map in self.layers.iter_mut().flat_map(|layer| &mut layer.maps) {
-            if let Some([down, up]) = map.adapter.take() {
-                map.weight += down.matmul(&up).tr().detach();
+            if let (Some([down, up]), Linear::Exact { weight, .. }) = (map.adapter.take(), &mut map.frozen) {
+                *weight += down.matmul(&up).tr().detach();
             }
+            map.frozen.narrow(runtime)?;
         }
+        Ok(())
     }
 
     /// Token ids [b, n], with no padding → [b, n, 384]
@@ -107,8 +106,7 @@ impl Bert {
     }
 
     pub fn embed(&self, ids: &Tensor) -> Tensor {
-        let words = Tensor::embedding(&self.words, &ids.to_device(self.device()), -1, false, false);
-        self.norm.norm(&(words + self.positions.narrow(0, 0, ids.size()[1])))
+        self.norm.forward(&(self.words.rows(ids) + self.positions.narrow(0, 0, ids.size()[1])))
     }
 
     /// [b, n, 384] → [b, n, 384]. `mask` [b, n] is false for padding.
@@ -122,8 +120,8 @@ impl Bert {
             let scores = query.matmul(&key.transpose(2, 3)) / (TOKEN_WIDTH as f64 / HEADS as f64).sqrt();
             let scores = padding.iter().fold(scores, |scores, padding| scores.masked_fill(padding, f64::NEG_INFINITY));
             let attended = scores.softmax(-1, Kind::Float).matmul(&value).transpose(1, 2).reshape([batch, length, -1]);
-            let x = norms[0].norm(&(mixed.linear(&attended) + x));
-            norms[1].norm(&(output.linear(&hidden.linear(&x).gelu("none")) + x))
+            let x = norms[0].forward(&(mixed.linear(&attended) + x));
+            norms[1].forward(&(output.linear(&hidden.linear(&x).gelu("none")) + x))
         })
     }
 }

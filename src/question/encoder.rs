@@ -30,7 +30,9 @@ pub struct TextEncoder {
 
 impl TextEncoder {
     pub fn load(runtime: &Runtime) -> Result<Self> {
-        Ok(Self { tokenizer: Tokenizer::load(&runtime.store, &BERT_TOKENIZER)?, bert: Bert::load(runtime)? })
+        let mut bert = Bert::load(runtime)?;
+        bert.settle(runtime)?;
+        Ok(Self { tokenizer: Tokenizer::load(&runtime.store, &BERT_TOKENIZER)?, bert })
     }
 
     pub fn ids(&self, text: &str) -> Result<Vec<i64>> {

@@ -66,7 +66,7 @@ impl Tagger {
         for (name, mut weight) in tagger.weights.variables() {
             weight.f_copy_(&tensor_from(&file, &name)?)?;
         }
-        tagger.bert.merge_adapters();
+        tagger.bert.settle(runtime)?;
         let (_, header) = SafeTensors::read_metadata(SHIPPED)?;
         let fillers = header.metadata().as_ref().and_then(|texts| texts.get(FILLERS_KEY));
         tagger.fillers = serde_json::from_str(fillers.context("the reader's weights have no list of fillers")?)?;

@@ -100,13 +100,14 @@ struct Draft<'a> {
 impl Draft<'_> {
     /// `fluency` is GPT-2's log-probability for each token.
     fn write(&mut self, fluency: &[f32], head_share: f32) -> i64 {
-        let total = self.candidates.iter().map(|(_, chance)| chance).sum::<f32>().max(f32::MIN_POSITIVE);
-        let mut bias = vec![UNSUPPORTED; fluency.len()];
+        // Each token stands for the likeliest word that it leads to. Their sum would favour a token that starts many.
+        let likeliest = self.candidates.iter().map(|(_, chance)| *chance).fold(f32::MIN_POSITIVE, f32::max);
+        let mut bias = vec![UNSUPPORTED.ln(); fluency.len()];
         for (rest, chance) in &self.candidates {
-            bias[rest[0] as usize] += chance / total;
+            let known = &mut bias[rest[0] as usize];
+            *known = known.max((chance / likeliest).ln());
         }
-        let scores =
-            fluency.iter().zip(bias).map(|(fluency, bias)| (1.0 - head_share) * fluency + head_share * bias.ln());
+        let scores = fluency.iter().zip(bias).map(|(fluency, bias)| (1.0 - head_share) * fluency + head_share * bias);
         let token = best(scores).0 as i64;
         self.candidates =
             self.candidates.iter().filter_map(|(rest, chance)| Some((rest.strip_prefix(&[token])?, *chance))).collect();

@@ -3,35 +3,20 @@
 use anyhow::Result;
 use tch::{Kind, Tensor};
 
-use crate::models::{GPT2_WEIGHTS, Runtime, pretrained};
+use crate::models::{GPT2_WEIGHTS, Linear, Norm, Runtime, Table, pretrained};
 
 pub const GPT2_WIDTH: i64 = 768;
 const HEADS: i64 = 12;
 const LAYERS: usize = 6;
-
-struct Affine {
-    weight: Tensor,
-    bias: Tensor,
-}
-
-impl Affine {
-    /// GPT-2 stores its matrices as [inputs, outputs].
-    fn linear(&self, x: &Tensor) -> Tensor {
-        x.matmul(&self.weight) + &self.bias
-    }
-
-    fn norm(&self, x: &Tensor) -> Tensor {
-        x.layer_norm([GPT2_WIDTH], Some(&self.weight), Some(&self.bias), 1e-5, false)
-    }
-}
+const EPSILON: f64 = 1e-5;
 
 struct Layer {
-    attention_norm: Affine,
-    query_key_value: Affine,
-    attention_output: Affine,
-    mlp_norm: Affine,
-    mlp_hidden: Affine,
-    mlp_output: Affine,
+    attention_norm: Norm,
+    query_key_value: Linear,
+    attention_output: Linear,
+    mlp_norm: Norm,
+    mlp_hidden: Linear,
+    mlp_output: Linear,
 }
 
 /// Each layer's keys and values for the positions read so far, as [b, heads, positions, 64].
@@ -39,43 +24,53 @@ struct Layer {
 pub struct Past(Vec<[Tensor; 2]>);
 
 pub struct Gpt2 {
-    tokens: Tensor,
+    tokens: Table,
     positions: Tensor,
     layers: Vec<Layer>,
-    final_norm: Affine,
+    final_norm: Norm,
+    /// Has the same weights as `tokens`.
+    head: Linear,
 }
 
 impl Gpt2 {
+    /// Only in float32 can a prefix be trained through it.
     pub fn load(runtime: &Runtime) -> Result<Self> {
-        pretrained(runtime, &GPT2_WEIGHTS, |tensor| Self::from_tensors(|name| tensor(&format!("transformer.{name}"))))
-    }
-
-    fn from_tensors(tensor: impl Fn(&str) -> Result<Tensor>) -> Result<Self> {
-        let affine = |name: &str| {
-            anyhow::Ok(Affine { weight: tensor(&format!("{name}.weight"))?, bias: tensor(&format!("{name}.bias"))? })
+        let linear = |weight, bias| {
+            let mut linear = Linear::Exact { weight, bias };
+            linear.narrow(runtime).map(|()| linear)
         };
-        let layer = |index: usize| {
-            let part = |name: &str| affine(&format!("h.{index}.{name}"));
-            Ok(Layer {
-                attention_norm: part("ln_1")?,
-                query_key_value: part("attn.c_attn")?,
-                attention_output: part("attn.c_proj")?,
-                mlp_norm: part("ln_2")?,
-                mlp_hidden: part("mlp.c_fc")?,
-                mlp_output: part("mlp.c_proj")?,
+        pretrained(runtime, &GPT2_WEIGHTS, |file| {
+            let layer = |index: usize| {
+                let map = |name: &str| {
+                    // GPT-2 stores its matrices as [inputs, outputs].
+                    let [weight, bias] = file.weight_and_bias(&format!("transformer.h.{index}.{name}"))?;
+                    linear(weight.tr(), bias)
+                };
+                let norm = |name: &str| file.norm(&format!("transformer.h.{index}.{name}"), EPSILON);
+                Ok(Layer {
+                    attention_norm: norm("ln_1")?,
+                    query_key_value: map("attn.c_attn")?,
+                    attention_output: map("attn.c_proj")?,
+                    mlp_norm: norm("ln_2")?,
+                    mlp_hidden: map("mlp.c_fc")?,
+                    mlp_output: map("mlp.c_proj")?,
+                })
+            };
+            let tokens = file.tensor("transformer.wte.weight")?;
+            let no_bias = tokens.select(1, 0).zeros_like();
+            Ok(Self {
+                head: linear(tokens, no_bias)?,
+                tokens: file.table("transformer.wte.weight")?,
+                positions: file.tensor("transformer.wpe.weight")?,
+                layers: (0..LAYERS).map(layer).collect::<Result<_>>()?,
+                final_norm: file.norm("transformer.ln_f", EPSILON)?,
             })
-        };
-        Ok(Self {
-            tokens: tensor("wte.weight")?,
-            positions: tensor("wpe.weight")?,
-            layers: (0..LAYERS).map(layer).collect::<Result<_>>()?,
-            final_norm: affine("ln_f")?,
         })
     }
 
     /// Token ids [b, n] → [b, n, 768]
     pub fn embed(&self, ids: &Tensor) -> Tensor {
-        self.tokens.index(&[Some(ids.to_device(self.tokens.device()))])
+        self.tokens.rows(ids)
     }
 
     /// Reads on from `past`, which it extends: any number of positions at first, and then one at a time.
@@ -87,7 +82,7 @@ impl Gpt2 {
         for layer in &self.layers {
             let projected = layer
                 .query_key_value
-                .linear(&layer.attention_norm.norm(&x))
+                .forward(&layer.attention_norm.forward(&x))
                 .view([b, n, 3, HEADS, -1])
                 .permute([2, 0, 3, 1, 4]);
             let [keys, values] = match earlier.next() {
@@ -107,15 +102,15 @@ impl Gpt2 {
                 false,
             );
             past.0.push([keys, values]);
-            x = &x + layer.attention_output.linear(&attended.transpose(1, 2).reshape([b, n, GPT2_WIDTH]));
-            x = &x + layer.mlp_output.linear(&layer.mlp_hidden.linear(&layer.mlp_norm.norm(&x)).gelu("tanh"));
+            x = &x + layer.attention_output.forward(&attended.transpose(1, 2).reshape([b, n, GPT2_WIDTH]));
+            x = &x + layer.mlp_output.forward(&layer.mlp_hidden.forward(&layer.mlp_norm.forward(&x)).gelu("tanh"));
         }
-        self.final_norm.norm(&x)
+        self.final_norm.forward(&x)
     }
 
     /// States [m, 768] → log-probabilities of the next token, [m, 50257]
     pub fn next_token(&self, states: &Tensor) -> Tensor {
-        states.linear(&self.tokens, None::<Tensor>).log_softmax(-1, Kind::Float)
+        self.head.forward(states).log_softmax(-1, Kind::Float)
     }
 }
 
@@ -130,7 +125,7 @@ mod tests {
             serde_json::from_str(include_str!("../../tests/reference/numbers.json")).unwrap();
         let ids: Vec<i64> = serde_json::from_value(reference["gpt2"]["ids"].clone()).unwrap();
         let expected: Vec<(i64, f64)> = serde_json::from_value(reference["gpt2"]["next"].clone()).unwrap();
-        let gpt2 = Gpt2::load(&Runtime::new(&Config::default()).unwrap()).unwrap();
+        let gpt2 = Gpt2::load(&Runtime::new(&Config::default()).unwrap().exact()).unwrap();
 
         for parts in [vec![&ids[..]], vec![&ids[..ids.len() - 1], &ids[ids.len() - 1..]]] {
             let mut past = Past::default();

@@ -15,6 +15,7 @@ mod hga;
 mod inputs;
 mod layers;
 mod network;
+mod oracle;
 mod scene;
 mod settings;
 mod word_head;
@@ -28,6 +29,7 @@ pub use checkpoint::Checkpoint;
 pub use decoder::{Decoder, Guess};
 pub use inputs::{Asked, Batch};
 pub use network::{Network, Thought};
+pub use oracle::{Open, Oracle};
 pub use scene::{Focus, MOMENT, Object, Scene};
 pub use settings::{Settings, Task};
 
@@ -58,11 +60,6 @@ impl Reasoner {
 
     pub fn vocabulary(&self) -> &Arc<Vocabulary> {
         &self.network.vocabulary
-    }
-
-    pub fn answer(&self, question: &Asked, scene: &Scene) -> Result<Guess> {
-        let thought = tch::no_grad(|| self.network.forward(&Batch::new(&[(question, scene)], &self.network), false));
-        Ok(self.spell(&thought)?.remove(0))
     }
 
     /// The answer to each open question of a batch.

@@ -13,7 +13,7 @@ use crate::embedding::CLIP_WIDTH;
 /// track has it as its label.
 const CUES: i64 = 5;
 /// A word that training never gave is taken to be as common as one that it gave this often.
-const UNTAUGHT_USES: f32 = 20.0;
+const UNTAUGHT_USES: f32 = 40.0;
 /// Brings support, which spreads by about 0.02, to the scale of a logit.
 const SUPPORT_SCALE: f64 = 50.0;
 

@@ -18,6 +18,7 @@ use crate::knowledge::ConceptFilter;
 use crate::memory::{Limits, Memory};
 use crate::metrics::METRICS;
 use crate::vision::{Analyser, Eyes};
+use crate::worker::Priority;
 
 /// Someone could come and go unseen in a longer gap between analysed frames.
 const SHELF_LIFE: SignedDuration = SignedDuration::from_secs(5);
@@ -80,6 +81,8 @@ fn watch(
     clock: Clock,
     stopping: &AtomicBool,
 ) {
+    Priority::Background.take();
+    let skipped = METRICS.frames_skipped.with_label_values(&[name]);
     while !stopping.load(Ordering::Relaxed) {
         let now = clock.now();
         if analyser.due() > now {
@@ -91,6 +94,7 @@ fn watch(
                 let _timer = METRICS.time("remember");
                 memory.lock().observe(&observation);
                 METRICS.frames_analysed.with_label_values(&[name]).inc();
+                skipped.inc_by(analyser.beats_missed_by(clock.now()));
                 METRICS.frame_age.with_label_values(&[name]).observe(seconds_between(observation.time, clock.now()));
             }
             // The frame is not remembered, so failures that last show as an outage.

@@ -21,7 +21,6 @@ use crate::answer::Answerer;
 use crate::clock::Clock;
 use crate::config::Config;
 use crate::models::Runtime;
-use crate::vision::Eyes;
 use camera::{CameraStates, Watcher};
 use desk::Desk;
 use snapshots::Snapshots;
@@ -51,10 +50,11 @@ async fn serve(config: &Config) -> Result<()> {
     tokio::spawn(http::serve(listener, config, ready.clone()));
 
     tracing::info!("loading the models from {}, on {}", runtime.store.dir().display(), runtime.device_name());
+    if runtime.device.is_cuda() {
+        crate::ingest::prefer_nvidia_decoders()?;
+    }
     let settings = config.clone();
-    let (answerer, eyes) =
-        tokio::task::spawn_blocking(move || anyhow::Ok((Answerer::load(&runtime, &settings)?, Eyes::load(&runtime)?)))
-            .await??;
+    let (answerer, eyes) = tokio::task::spawn_blocking(move || Answerer::load(&runtime, &settings)).await??;
     let mut signals = [signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?];
 
     let clock = Clock::start();

@@ -11,14 +11,14 @@ use super::dataset::Example;
 use super::everyday::Everyday;
 use super::features::Analysis;
 use super::imagined::{caption, imagine};
-use super::items::{Footage, Item};
+use super::items::{Footage, Item, Scenes};
 use super::recipe::Recipe;
 use super::topics::{Topic, topics};
 use crate::config;
 use crate::embedding::{Embedding, mean_of};
 use crate::knowledge::{ConceptFilter, Vocabulary, everyday_words};
 use crate::models::Runtime;
-use crate::reasoner::{Scene, Task};
+use crate::reasoner::Task;
 use crate::vision::embed_subjects;
 
 /// An answer used more often than this is one of the few that a data set is made of, and is never withheld.
@@ -30,7 +30,7 @@ pub struct Corpus {
     pub held_out: Vec<Item>,
 }
 
-type Pairs = Vec<(Example, Arc<Scene>)>;
+type Pairs = Vec<(Example, Scenes)>;
 
 impl Corpus {
     /// `inherited` is the vocabulary of the network that is being fine-tuned.
@@ -64,11 +64,11 @@ impl Corpus {
         let is_held_out = |example: &Example| example.clip.is_some() && held_names.contains(&example.clip_name);
 
         if data.imagine_clips {
-            imagine_missing(&mut pairs, is_held_out, &filter, &mut seeded());
+            imagine_missing(&mut pairs, is_held_out, &filter);
         }
         let seen = pairs.iter().filter(|(example, _)| example.clip.is_some() && !is_held_out(example));
         let seen = Vec::from_iter(
-            BTreeMap::from_iter(seen.map(|(example, scene)| (&example.clip_name, &**scene))).into_values(),
+            BTreeMap::from_iter(seen.map(|(example, scene)| (&example.clip_name, &scene[0]))).into_values(),
         );
         let everyday = Everyday { topics: &topics, filter: &filter }.draw(
             &seen,
@@ -76,7 +76,7 @@ impl Corpus {
             &mut seeded(),
         );
         for (scene, examples) in everyday {
-            let scene = Arc::new(scene);
+            let scene = Scenes::from([scene]);
             pairs.extend(examples.into_iter().map(|example| (example, scene.clone())));
         }
 
@@ -104,12 +104,7 @@ pub fn word_counts(items: &[Item], vocabulary: &Vocabulary) -> Vec<f32> {
     counts
 }
 
-fn imagine_missing(
-    pairs: &mut Pairs,
-    is_held_out: impl Fn(&Example) -> bool,
-    filter: &ConceptFilter,
-    random: &mut StdRng,
-) {
+fn imagine_missing(pairs: &mut Pairs, is_held_out: impl Fn(&Example) -> bool, filter: &ConceptFilter) {
     let mut by_clip: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
     for (index, (example, _)) in pairs.iter().enumerate().filter(|(_, (it, _))| !it.everyday && !is_held_out(it)) {
         by_clip.entry(&example.clip_name).or_default().push(index);
@@ -117,9 +112,9 @@ fn imagine_missing(
     let (real, missing): (Vec<_>, Vec<_>) = by_clip.into_values().partition(|rows| pairs[rows[0]].0.clip.is_some());
     let caption =
         |rows: &Vec<usize>| caption(&Vec::from_iter(rows.iter().map(|&row| &pairs[row].0)), filter.vocabulary());
-    let real = Vec::from_iter(real.iter().map(|rows| (caption(rows), &*pairs[rows[0]].1)));
-    let scenes = imagine(&real, &Vec::from_iter(missing.iter().map(caption)), filter, random);
-    for (rows, scene) in missing.iter().zip(scenes.into_iter().map(Arc::new)) {
+    let real = Vec::from_iter(real.iter().map(|rows| (caption(rows), &pairs[rows[0]].1[0])));
+    let scenes = imagine(&real, &Vec::from_iter(missing.iter().map(caption)), filter);
+    for (rows, scene) in missing.iter().zip(scenes.into_iter().map(Scenes::from)) {
         rows.iter().for_each(|&row| pairs[row].1 = scene.clone());
     }
 }

@@ -17,7 +17,7 @@ use crate::knowledge::{ConceptFilter, WordNet};
 use crate::models::Runtime;
 use crate::progress::Progress;
 use crate::question::words;
-use crate::reasoner::{Checkpoint, Reasoner, Scene, Task};
+use crate::reasoner::{Checkpoint, Reasoner, Task};
 
 const BATCH: usize = 64;
 /// HGA keeps a count within these.
@@ -86,7 +86,7 @@ impl Report {
         let (mut report, network) = (Self::default(), &reasoner.network);
         let mut progress = Progress::new(&format!("scoring {} questions", items.len()), items.len() as u64);
         for items in Vec::from_iter(items).chunks(BATCH) {
-            let (seeing, blind) = (guesses(reasoner, items, None)?, guesses(reasoner, items, Some(&Scene::default()))?);
+            let (seeing, blind) = (guesses(reasoner, items, 0)?, guesses(reasoner, items, items.len())?);
             for ((item, (guess, of_head)), (blind, _)) in items.iter().zip(seeing).zip(blind) {
                 let example = &item.example;
                 report.score(example, &guess, example.text().is_some_and(|text| !network.was_taught(text)), wups);
@@ -152,9 +152,9 @@ fn percent(example: &Example, guess: &Answer) -> f64 {
 }
 
 /// For each item, the network's answer and its head's.
-fn guesses(reasoner: &Reasoner, items: &[&Item], instead: Option<&Scene>) -> Result<Vec<(Answer, Answer)>> {
+fn guesses(reasoner: &Reasoner, items: &[&Item], blind: usize) -> Result<Vec<(Answer, Answer)>> {
     let network = &reasoner.network;
-    let thought = tch::no_grad(|| network.forward(&Item::batch(items, instead, network), false));
+    let thought = tch::no_grad(|| network.forward(&Item::batch(items, 0, blind, network), false));
     let rows = Vec::<Vec<f32>>::try_from(thought.logits.view([items.len() as i64, -1]))?;
     let of_head = items.iter().zip(rows).map(|(item, row)| match &item.example.answer {
         Answer::Text(_) => Answer::Text(network.vocabulary.words[best(row).0].to_string()),

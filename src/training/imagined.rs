@@ -3,11 +3,10 @@
 //! The words of all a clip's questions and answers serve as its caption. A ridge regression over the real clips maps a
 //! caption to a picture. A missing clip gets the scene of a real one with a like caption, shifted by the difference
 //! between their two predictions, so it has about as much noise as a real one, and no more hint of the answer.
+//! It gets several, to be shown in turn, or the network would know each clip by its noise after one epoch.
 
 use std::collections::BTreeMap;
 
-use rand::RngExt;
-use rand::rngs::StdRng;
 use tch::{Device, Kind, Tensor};
 
 use super::dataset::Example;
@@ -40,13 +39,8 @@ pub fn caption(examples: &[&Example], vocabulary: &Vocabulary) -> Vec<f32> {
     mean
 }
 
-/// One scene for each of the `missing` captions, or none at all if there are too few `real` clips.
-pub fn imagine(
-    real: &[(Vec<f32>, &Scene)],
-    missing: &[Vec<f32>],
-    filter: &ConceptFilter,
-    random: &mut StdRng,
-) -> Vec<Scene> {
+/// The scenes for each of the `missing` captions, or none at all if there are too few `real` clips.
+pub fn imagine(real: &[(Vec<f32>, &Scene)], missing: &[Vec<f32>], filter: &ConceptFilter) -> Vec<Vec<Scene>> {
     if real.len() < FEWEST_CLIPS || missing.is_empty() {
         return Vec::new();
     }
@@ -72,8 +66,8 @@ pub fn imagine(
     let left_out = &pictures - weights / inverse.diag(0).unsqueeze(1);
 
     let (_, nearest) = likeness.topk(NEIGHBOURS, 1, true, true);
-    let scene = |row: i64| {
-        let donor = nearest.int64_value(&[row, random.random_range(0..NEIGHBOURS)]);
+    let scene = |row: i64, rank: i64| {
+        let donor = nearest.int64_value(&[row, rank]);
         let shift = Vec::<f32>::try_from(predicted.get(row) - left_out.get(donor)).expect("it is a vector");
         let mut scene = real[donor as usize].1.clone();
         let embeddings =
@@ -82,5 +76,5 @@ pub fn imagine(
         scene.find_concepts_again(filter);
         scene
     };
-    (0..missing.len() as i64).map(scene).collect()
+    (0..missing.len() as i64).map(|row| (0..NEIGHBOURS).map(|rank| scene(row, rank)).collect()).collect()
 }

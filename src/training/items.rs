@@ -15,17 +15,20 @@ use crate::question::{TextEncoder, words};
 use crate::reasoner::{Asked, Batch, MOMENT, Network, Scene};
 use crate::vision::Observation;
 
+/// One, unless they are imagined.
+pub type Scenes = Arc<[Scene]>;
+
 pub struct Item {
     pub example: Example,
     /// One, or one for each option of a multiple choice.
     pub questions: Vec<Asked>,
-    pub scene: Arc<Scene>,
+    pub scenes: Scenes,
     /// The answer's place in the vocabulary.
     pub word: Option<usize>,
 }
 
 impl Item {
-    pub fn all(runtime: &Runtime, examples: Vec<(Example, Arc<Scene>)>, vocabulary: &Vocabulary) -> Result<Vec<Item>> {
+    pub fn all(runtime: &Runtime, examples: Vec<(Example, Scenes)>, vocabulary: &Vocabulary) -> Result<Vec<Item>> {
         let wordings = |example: &Example| match &example.answer {
             Answer::Choice(options, _) => {
                 options.iter().map(|option| [example.question.clone(), words(option)].concat()).collect()
@@ -36,21 +39,23 @@ impl Item {
         let texts =
             Vec::from_iter(examples.iter().flat_map(|(example, _)| wordings(example)).map(|words| words.join(" ")));
         let mut tokens = features::of_questions(runtime, &encoder, &texts)?.into_iter();
-        let item = |(example, scene): (Example, Arc<Scene>)| {
+        let item = |(example, scenes): (Example, Scenes)| {
             let asked = |(words, tokens): (Vec<String>, _)| {
                 Asked::encoded(&words, example.everyday, tokens, &encoder, vocabulary)
             };
             let questions = wordings(&example).into_iter().zip(&mut tokens).map(asked).collect::<Result<_>>()?;
-            Ok(Item { word: example.text().and_then(|text| vocabulary.position(text)), example, questions, scene })
+            Ok(Item { word: example.text().and_then(|text| vocabulary.position(text)), example, questions, scenes })
         };
         examples.into_iter().map(item).collect()
     }
 
-    /// `instead` stands for every item's own scene.
-    pub fn batch(items: &[&Item], instead: Option<&Scene>, network: &Network) -> Batch {
-        let rows = items
-            .iter()
-            .flat_map(|item| item.questions.iter().map(|question| (question, instead.unwrap_or(&item.scene))));
+    /// `turn` picks among an item's scenes, and the first `blind` items are shown no video.
+    pub fn batch(items: &[&Item], turn: usize, blind: usize, network: &Network) -> Batch {
+        let nothing = Scene::default();
+        let rows = items.iter().enumerate().flat_map(|(place, item)| {
+            let scene = if place < blind { &nothing } else { &item.scenes[turn % item.scenes.len()] };
+            item.questions.iter().map(move |question| (question, scene))
+        });
         Batch::new(&Vec::from_iter(rows), network)
     }
 }
@@ -67,13 +72,13 @@ impl Footage {
     }
 
     /// Each example's scene. Those of one clip and moment share one, as do all that have no clip.
-    pub fn scenes(&self, examples: &[Example], filter: &Arc<ConceptFilter>) -> Vec<Arc<Scene>> {
+    pub fn scenes(&self, examples: &[Example], filter: &Arc<ConceptFilter>) -> Vec<Scenes> {
         let mut known = HashMap::new();
         let scene = |example: &Example| {
             let moment = example.at.map(file_time);
             let fresh = || {
                 let observations = example.clip.as_ref().map_or(&[][..], |clip| &self.0[clip]);
-                Arc::new(Scene::of_clip(observations, moment.map(|to| Span::ending_at(to, MOMENT)), filter))
+                Scenes::from([Scene::of_clip(observations, moment.map(|to| Span::ending_at(to, MOMENT)), filter)])
             };
             known.entry((example.clip.clone(), moment)).or_insert_with(fresh).clone()
         };

@@ -15,7 +15,7 @@ mod run;
 mod topics;
 mod wups;
 
-pub use dataset::Split;
+pub use dataset::{Split, boxed_photos};
 pub use evaluation::{Report, evaluate, evaluate_predictions};
 pub use reader::train_reader;
 pub use recipe::Recipe;

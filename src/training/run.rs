@@ -26,6 +26,8 @@ const DECODER_BATCH: usize = 32;
 const DECODER_RATE: f64 = 1e-3;
 /// A scene is encoded once for all its questions in a batch, so they come a few together.
 const QUESTIONS_A_SCENE: usize = 4;
+/// Some questions come with no video, so that the network is a fair baseline for itself when it is scored without any.
+const ITEMS_FOR_A_BLIND_ONE: usize = 25;
 
 /// How far a run has got. It is kept, with the latest weights, in `OUTPUT.latest`, and the best so far in `OUTPUT.best`.
 #[derive(Serialize, Deserialize)]
@@ -78,7 +80,8 @@ pub fn train(
         }
     }
 
-    let mut run = Run { reasoner: Reasoner::new(&runtime, network)?, corpus: &corpus, schedule: &recipe.training };
+    let mut run =
+        Run { reasoner: Reasoner::new(&runtime.exact(), network)?, corpus: &corpus, schedule: &recipe.training };
     run.train_encoder(&mut standing, &latest, &best)?;
     run.reasoner.network.adopt(&Checkpoint::open(Some(&best))?.network(&runtime)?);
     run.train_prefix()?;
@@ -97,12 +100,14 @@ struct Run<'a> {
 }
 
 impl Run<'_> {
-    fn think(&self, items: &[&Item], train: bool) -> Thought {
-        self.reasoner.network.forward(&Item::batch(items, None, &self.reasoner.network), train)
+    /// `step` is `None` outside training.
+    fn think(&self, items: &[&Item], step: Option<usize>) -> Thought {
+        let (network, blind) = (&self.reasoner.network, step.map_or(0, |_| items.len() / ITEMS_FOR_A_BLIND_ONE));
+        network.forward(&Item::batch(items, step.unwrap_or(0), blind, network), step.is_some())
     }
 
-    fn loss(&self, items: &[&Item], train: bool) -> Result<tch::Tensor> {
-        let thought = self.think(items, train);
+    fn loss(&self, items: &[&Item], step: Option<usize>) -> Result<tch::Tensor> {
+        let thought = self.think(items, step);
         let of_head = losses::of_head(self.reasoner.network.settings.task, &thought.logits, items);
         let of_decoder =
             if self.schedule.end_to_end { losses::of_decoder(&self.reasoner, &thought, items)? } else { None };
@@ -134,12 +139,12 @@ impl Run<'_> {
             Descent::new("training the encoder", &network.weights, schedule.learning_rate, schedule.epochs * steps)?;
         descent.skip(standing.epochs * steps);
         while standing.epochs < schedule.epochs && standing.epochs - standing.best_epoch < schedule.patience.max(1) {
-            for items in epoch_of(standing.epochs) {
-                descent.step(&self.loss(&items, true)?);
+            for (step, items) in epoch_of(standing.epochs).into_iter().enumerate() {
+                descent.step(&self.loss(&items, Some(step))?);
             }
             let (held_out, mut loss) = (Vec::from_iter(&self.corpus.held_out), 0.0);
             for items in held_out.chunks(schedule.batch) {
-                loss += tch::no_grad(|| self.loss(items, false))?.double_value(&[]) * items.len() as f64
+                loss += tch::no_grad(|| self.loss(items, None))?.double_value(&[]) * items.len() as f64
                     / held_out.len() as f64;
             }
             standing.epochs += 1;
@@ -161,7 +166,7 @@ impl Run<'_> {
             return Ok(());
         }
         let mut descent = Descent::new("training the decoder's prefix", &network.weights, DECODER_RATE, steps)?;
-        let mut items = Vec::from_iter(self.corpus.training.iter().filter(|item| !item.scene.shots.is_empty()));
+        let mut items = Vec::from_iter(self.corpus.training.iter().filter(|item| !item.scenes[0].shots.is_empty()));
         let mut random = self.seeded(self.schedule.epochs);
         items.shuffle(&mut random);
         // Answers of like length waste little on padding.
@@ -171,7 +176,7 @@ impl Run<'_> {
         let mut batches = Vec::from_iter(items.chunks(DECODER_BATCH));
         batches.shuffle(&mut random);
         for items in batches.iter().cycle().take(steps) {
-            let thought = tch::no_grad(|| self.think(items, false));
+            let thought = tch::no_grad(|| self.think(items, None));
             losses::of_decoder(&self.reasoner, &thought, items)?.into_iter().for_each(|loss| descent.step(&loss));
         }
         tracing::info!("decoder loss {:.3}", descent.take_mean_loss());
@@ -186,7 +191,7 @@ fn batches<'a>(rounds: &[Vec<&'a Item>], size: usize, random: &mut StdRng) -> Ve
     for round in rounds {
         let (mut places, mut by_scene) = (BTreeMap::new(), Vec::<Vec<&Item>>::new());
         for &item in round {
-            let place = *places.entry(std::sync::Arc::as_ptr(&item.scene)).or_insert(by_scene.len());
+            let place = *places.entry(item.scenes.as_ptr()).or_insert(by_scene.len());
             by_scene.resize_with(by_scene.len().max(place + 1), Vec::new);
             by_scene[place].push(item);
         }

@@ -6,20 +6,19 @@ use anyhow::Result;
 use fast_image_resize::FilterType;
 use jiff::{SignedDuration, Timestamp};
 
+use super::attention::{Attention, Window};
 use super::background::Background;
 use super::motion::Thumbnail;
 use super::portraitist::Portraitist;
 use super::tracker::Tracker;
 use super::{Detection, Eyes, Observation, Sighting, Snapshot, TrackId};
 use crate::clock::seconds_between;
-use crate::config;
+use crate::config::{self, Detect};
 use crate::embedding::Embedding;
 use crate::ingest::Frame;
 use crate::metrics::METRICS;
 use crate::picture::{Picture, Rect, fit};
 
-/// A change too slow for the gate is found within this time.
-const LONGEST_WITHOUT_DETECTION: f64 = 10.0;
 /// Enlarging a small picture helps the detector only so far.
 const GREATEST_ENLARGEMENT: f32 = 1.5;
 
@@ -34,7 +33,8 @@ pub struct Analyser {
     /// The time and connection of the last frame analysed.
     previous: Option<(Timestamp, u64)>,
     due: Timestamp,
-    detected: Option<(Timestamp, Thumbnail)>,
+    attention: Attention,
+    policy: Detect,
     background: Background,
     portraitist: Portraitist,
     snapshot: Option<Snapshot>,
@@ -42,14 +42,22 @@ pub struct Analyser {
 
 impl Analyser {
     pub fn new(eyes: &Eyes, settings: &config::Vision, camera: Option<&str>) -> Self {
+        // Frames that are far apart have too little in common to follow anything through.
+        let is_sparse = settings.frame_interval.0 >= SignedDuration::from_secs(1);
+        let policy = settings.detect.unwrap_or(if eyes.detector.is_cheap() || is_sparse {
+            Detect::Motion
+        } else {
+            Detect::Sparingly
+        });
         Self {
+            policy,
             eyes: eyes.clone(),
             settings: settings.clone(),
             camera: camera.map(String::from),
             tracker: Tracker::default(),
             previous: None,
             due: Timestamp::MIN,
-            detected: None,
+            attention: Attention::new(policy),
             background: Background::default(),
             portraitist: Portraitist::new(eyes, camera.is_some()),
             snapshot: None,
@@ -59,6 +67,11 @@ impl Analyser {
     /// Frames earlier than this are not wanted.
     pub fn due(&self) -> Timestamp {
         self.due
+    }
+
+    /// How many frames have come due and been overtaken, if the next is not analysed until `now`.
+    pub fn beats_missed_by(&self, now: Timestamp) -> u64 {
+        (seconds_between(self.due, now) / self.settings.frame_interval.0.as_secs_f64()) as u64
     }
 
     pub fn analyse(&mut self, frame: &Frame) -> Result<Observation> {
@@ -72,28 +85,50 @@ impl Analyser {
         // When a live camera falls behind, CLIP is slowed in step with it, so that it takes no more of the detector's time.
         let on_time = if self.camera.is_some() { 1.25 * interval.as_secs_f64() } else { f64::INFINITY };
         self.portraitist.pass(elapsed.min(on_time));
+        self.attention.pass(elapsed);
         if !continuous {
             self.portraitist.interrupt();
-            self.background = Background::default();
+            (self.background, self.attention) = (Background::default(), Attention::new(self.policy));
         }
 
         let gate = METRICS.time("gate");
         let thumbnail = Thumbnail::of(&picture);
-        let quiet = self.detected.as_ref().is_some_and(|(then, reference)| {
-            seconds_between(*then, time) < LONGEST_WITHOUT_DETECTION && !thumbnail.change_from(reference).is_motion()
-        });
+        let change = self.attention.change(&thumbnail);
+        let pursuit = change.as_ref().map(|change| self.tracker.pursue(&picture, change, time)).unwrap_or_default();
+        let longest = picture.size().into_iter().max().unwrap_or(1);
+        let whole =
+            fit(picture.size(), self.settings.detect_size.0.min((longest as f32 * GREATEST_ENLARGEMENT) as u32));
+        let window =
+            self.attention.decide(change.as_ref(), || self.background.foreground(&thumbnail), &pursuit, whole, time);
+        // In a dim picture the detector finds an animal only now and then, and needs all the context that there is.
+        let levelled = window.and_then(|_| picture.levelled());
+        let window = if levelled.is_some() { Some(Window { region: Rect::WHOLE, size: whole }) } else { window };
         drop(gate);
-        let detections = match quiet && continuous && !self.tracker.is_unsettled() {
-            true => None,
-            false => {
-                self.detected = Some((time, thumbnail.clone()));
-                Some(self.detect(&picture)?)
-            }
-        };
-        let vanished = self.track(detections.as_deref(), &picture, &thumbnail, time, elapsed);
 
+        let detections = window.map(|window| self.detect(levelled.as_ref().unwrap_or(&picture), window)).transpose()?;
+        let tracking = METRICS.time("track");
+        match (window.zip(detections), &change) {
+            (Some((window, found)), Some(change)) if window.size != whole => {
+                self.tracker.update_within(window.region, found, &pursuit, change, &picture, time)
+            }
+            (Some((_, found)), _) => self.tracker.update(&found, &picture, time),
+            (None, _) => self.tracker.accept(&pursuit, time),
+        }
+        if let Some(window) = window {
+            self.attention.note(window, whole, &thumbnail, &self.tracker.astir(time), time);
+        }
+        let vanished = self.mind_the_background(&picture, &thumbnail, time, elapsed);
+        drop(tracking);
+
+        let quiet = change.is_some_and(|change| !change.is_motion());
+        if self.camera.is_some() && (window.is_some() || !pursuit.moving.is_empty()) {
+            let _timer = METRICS.time("snapshot");
+            let size = fit(picture.size(), longest.min(SNAPSHOT_SIDE));
+            self.snapshot = Some(picture.resized(Rect::WHOLE, size, FilterType::Bilinear).jpeg().into());
+        }
         let tiles = self.portraitist.survey(&picture, &thumbnail, time, self.tracker.explained(time), quiet)?;
-        let scene = self.portraitist.shoot(&picture, &thumbnail, tiles)?;
+        let followed = if self.policy == Detect::Sparingly { self.tracker.traffic(time) } else { Vec::new() };
+        let scene = self.portraitist.shoot(&picture, &thumbnail, tiles, followed)?;
         let portraits = self.portraitist.portray(&mut self.tracker, &picture, time)?;
         let mut observation = Observation { continuous, scene, ..self.report(time, &portraits) };
         for rect in vanished {
@@ -102,20 +137,14 @@ impl Analyser {
         Ok(observation)
     }
 
-    /// With no detections, the gate has found nothing new. Returns the places from which something untracked has gone.
-    fn track(
+    /// Returns the places from which something untracked has gone.
+    fn mind_the_background(
         &mut self,
-        detections: Option<&[Detection]>,
         picture: &Picture,
         thumbnail: &Thumbnail,
         time: Timestamp,
         elapsed: f64,
     ) -> Vec<Rect> {
-        let _timer = METRICS.time("track");
-        match detections {
-            Some(detections) => self.tracker.update(detections, picture, time),
-            None => self.tracker.hold(time),
-        }
         // The detector can overlook a still thing for a long time, but the background knows when it came.
         for target in self.tracker.targets.iter_mut().filter(|target| target.first_seen.0 == time) {
             if let Some(seconds) =
@@ -128,20 +157,11 @@ impl Analyser {
         self.tracker.add_regions(&regions, picture, time)
     }
 
-    fn detect(&mut self, picture: &Arc<Picture>) -> Result<Vec<Detection>> {
-        let longest = picture.size().into_iter().max().unwrap_or(1);
-        let size = fit(picture.size(), self.settings.detect_size.0.min((longest as f32 * GREATEST_ENLARGEMENT) as u32));
-        // In a dim picture the detector finds an animal only now and then.
-        let shared = picture.levelled().map_or_else(|| picture.clone(), Arc::new);
-        let detections = self.eyes.detector.run(move |detector| detector.detect(&shared, size))?;
+    fn detect(&self, picture: &Picture, Window { region, size }: Window) -> Result<Vec<Detection>> {
         if let Some(camera) = &self.camera {
             METRICS.detections.with_label_values(&[camera]).inc();
-            let _timer = METRICS.time("snapshot");
-            let small =
-                picture.resized(Rect::WHOLE, fit(picture.size(), longest.min(SNAPSHOT_SIDE)), FilterType::Bilinear);
-            self.snapshot = Some(small.jpeg().into());
         }
-        Ok(detections)
+        self.eyes.detector.detect(picture, region, size)
     }
 
     fn report(&self, time: Timestamp, portraits: &[(TrackId, Embedding)]) -> Observation {

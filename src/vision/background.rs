@@ -1,8 +1,6 @@
 //! What the scene looks like when nothing is in it, and so the changed regions that the detector did not explain.
 
-use pathfinding::prelude::bfs_reach;
-
-use super::motion::{HEIGHT, NOISE, Thumbnail, WIDTH};
+use super::motion::{Change, NOISE, Thumbnail, blobs, bounds, neighbours, pixels_in};
 use crate::picture::Rect;
 
 /// With more than this share changed, it is the light or the camera that has moved.
@@ -49,16 +47,7 @@ impl Background {
     /// Regions that touch one of the `explained` boxes are that object, or its shadow.
     pub fn update(&mut self, thumbnail: &Thumbnail, elapsed: f32, explained: &[Rect]) -> Vec<Region> {
         let now: Vec<[f32; 3]> = thumbnail.pixels().iter().map(|pixel| pixel.map(f32::from)).collect();
-        // Exposure scales every pixel alike, and the median ratio is blind to whatever is passing.
-        let mut ratios: Vec<f32> = self
-            .0
-            .iter()
-            .zip(&now)
-            .step_by(7)
-            .map(|(pixel, now)| (total(*now) + 30.0) / (total(pixel.usual) + 30.0))
-            .collect();
-        ratios.sort_by(f32::total_cmp);
-        let gain = ratios.get(ratios.len() / 2).copied().unwrap_or(1.0);
+        let gain = self.gain(thumbnail);
         self.0.iter_mut().for_each(|pixel| pixel.usual = pixel.usual.map(|shade| shade * gain));
 
         let mut changed: Vec<bool> = (self.0.iter().zip(&now)).map(|(pixel, &now)| pixel.is_changed(now)).collect();
@@ -95,15 +84,8 @@ impl Background {
             pixel.usual = [0, 1, 2].map(|channel| pixel.usual[channel] + pull * (now[channel] - pixel.usual[channel]));
         }
 
-        let mut unvisited = changed.clone();
         let mut regions = Vec::new();
-        for seed in 0..changed.len() {
-            if !unvisited[seed] {
-                continue;
-            }
-            let blob: Vec<usize> =
-                bfs_reach(seed, |&index| neighbours(index).filter(|&other| changed[other])).collect();
-            blob.iter().for_each(|&index| unvisited[index] = false);
+        for blob in blobs(&changed) {
             if blob.iter().any(|&index| covered[index]) {
                 // It may be a bag at someone's feet, which must still be news when they walk away.
                 blob.iter().for_each(|&index| self.0[index].still_seconds = 0.0);
@@ -112,6 +94,23 @@ impl Background {
             }
         }
         regions
+    }
+
+    /// What is not as usual. It learns nothing.
+    pub fn foreground(&self, thumbnail: &Thumbnail) -> Change {
+        let gain = self.gain(thumbnail);
+        let is_changed = |(pixel, now): (&Pixel, &[u8; 3])| {
+            Pixel { usual: pixel.usual.map(|shade| shade * gain), ..*pixel }.is_changed(now.map(f32::from))
+        };
+        Change(self.0.iter().zip(thumbnail.pixels()).map(is_changed).collect())
+    }
+
+    /// Exposure scales every pixel alike, and the median ratio is blind to whatever is passing.
+    fn gain(&self, thumbnail: &Thumbnail) -> f32 {
+        let ratio = |(pixel, now): (&Pixel, &[u8; 3])| (total(now.map(f32::from)) + 30.0) / (total(pixel.usual) + 30.0);
+        let mut ratios = Vec::from_iter(self.0.iter().zip(thumbnail.pixels()).step_by(7).map(ratio));
+        let middle = ratios.len() / 2;
+        if ratios.is_empty() { 1.0 } else { *ratios.select_nth_unstable_by(middle, f32::total_cmp).1 }
     }
 
     /// How long what is now in this box has been there, if it is part of the background.
@@ -126,7 +125,7 @@ impl Background {
     }
 
     fn region(&mut self, blob: &[usize], changed: &[bool]) -> Option<Region> {
-        let rect = blob.iter().map(|&index| place_of(index)).reduce(|a, b| a.joined(&b))?;
+        let rect = bounds(blob)?;
         let share_still_for = |seconds: f32| {
             blob.iter().filter(|&&index| self.0[index].still_seconds >= seconds).count() as f32 / blob.len() as f32
         };
@@ -155,29 +154,11 @@ fn difference(a: [f32; 3], b: [f32; 3]) -> f32 {
     (0..3).map(|channel| (a[channel] - b[channel]).abs()).fold(0.0, f32::max)
 }
 
-fn place_of(index: usize) -> Rect {
-    let size = [1.0 / WIDTH as f32, 1.0 / HEIGHT as f32];
-    Rect::around([((index % WIDTH) as f32 + 0.5) * size[0], ((index / WIDTH) as f32 + 0.5) * size[1]], size)
-}
-
-fn pixels_in(rect: Rect) -> impl Iterator<Item = usize> {
-    let between = |from: f32, to: f32, length: usize| {
-        (from * length as f32).round() as usize..(to * length as f32).round() as usize
-    };
-    between(rect.top, rect.bottom, HEIGHT)
-        .flat_map(move |row| between(rect.left, rect.right, WIDTH).map(move |column| row * WIDTH + column))
-}
-
-fn neighbours(index: usize) -> impl Iterator<Item = usize> {
-    let within = |at: usize, length: usize| at.saturating_sub(1)..(at + 2).min(length);
-    within(index / WIDTH, HEIGHT)
-        .flat_map(move |row| within(index % WIDTH, WIDTH).map(move |column| row * WIDTH + column))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::picture::Picture;
+    use crate::vision::motion::{HEIGHT, WIDTH, place_of};
 
     const PARCEL: Rect = Rect { left: 0.25, top: 0.5, right: 0.375, bottom: 0.625 };
 

@@ -2,6 +2,8 @@
 //!
 //! A raw SigLIP cosine cannot be held to a fixed α, so each label competes with all the others and with scenery.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 
 use super::{Label, Verdict, embed_subjects};
@@ -49,6 +51,8 @@ const DETECTED: f32 = 0.85;
 #[derive(Clone)]
 pub struct Opinions {
     votes: [f32; Label::COUNT],
+    /// The same for labels that only a user's detector has.
+    adopted: BTreeMap<Label, f32>,
     detections: f32,
     /// Cosines to each label and then to the scenery, summed over crops by their weights.
     cosines: Vec<f32>,
@@ -62,6 +66,7 @@ impl Default for Opinions {
     fn default() -> Self {
         Self {
             votes: [0.0; Label::COUNT],
+            adopted: BTreeMap::new(),
             detections: 0.0,
             cosines: Vec::new(),
             crop_weight: 0.0,
@@ -74,17 +79,25 @@ impl Default for Opinions {
 impl Opinions {
     pub fn vote(&mut self, label: Label, score: f32) {
         if label != Label::THING {
-            self.votes[label.index()] += score;
+            *self.votes.get_mut(label.index()).unwrap_or_else(|| self.adopted.entry(label).or_default()) += score;
             self.detections += 1.0;
         }
     }
 
     pub fn has_voted_for(&self, label: Label) -> bool {
-        self.votes.get(label.index()).is_some_and(|&votes| votes > 0.0 && votes >= 0.25 * best(self.votes).1)
+        self.votes
+            .get(label.index())
+            .or(self.adopted.get(&label))
+            .is_some_and(|&votes| votes > 0.0 && votes >= 0.25 * best(self.votes).1)
     }
 
     pub fn is_person(&self) -> bool {
         self.has_voted_for(Label::PERSON)
+    }
+
+    pub fn has_voted_for_traffic(&self) -> bool {
+        let (index, votes) = best(self.votes);
+        votes > 0.0 && Label::at(index).is_traffic()
     }
 
     pub fn has_votes(&self) -> bool {
@@ -93,13 +106,19 @@ impl Opinions {
 
     /// Whether the detector has seen it, and not only the background's changes.
     pub fn is_detected(&self) -> bool {
-        self.votes.iter().sum::<f32>() >= DETECTED
+        self.votes.iter().chain(self.adopted.values()).sum::<f32>() >= DETECTED
     }
 
     /// `None` if the track is scenery.
     pub fn verdict(&self) -> Option<Verdict> {
         if !self.is_detected() {
             return Some(self.verdict_of_clip());
+        }
+        // CLIP has not been fitted to judge what only the user's detector knows.
+        if let Some((&label, &votes)) =
+            self.adopted.iter().max_by(|a, b| a.1.total_cmp(b.1)).filter(|it| *it.1 > best(self.votes).1)
+        {
+            return Some(Verdict::sole(label, votes / self.detections));
         }
         let share = |index: usize| self.votes[index] / self.detections;
         let detected = self.votes.iter().sum::<f32>() / self.detections;

@@ -1,5 +1,8 @@
 //! What a track can be called.
 
+use std::sync::LazyLock;
+
+use parking_lot::RwLock;
 use serde::{Deserialize, Serialize};
 
 /// COCO's 80 categories, each with its place among the detector's logits.
@@ -25,14 +28,34 @@ const WILDLIFE: [&str; 8] = ["fox", "deer", "squirrel", "rabbit", "raccoon", "ba
 const GOODS: [&str; 8] =
     ["parcel", "ladder", "wheelie bin", "pram", "shopping trolley", "wheelbarrow", "pallet", "forklift"];
 
+/// What other detectors call some of them.
+#[rustfmt::skip]
+const SPELLINGS: [(&str, &str); 10] = [
+    ("aeroplane", "airplane"), ("motorbike", "motorcycle"), ("sofa", "couch"), ("pottedplant", "potted plant"),
+    ("diningtable", "dining table"), ("tvmonitor", "tv"), ("package", "parcel"), ("pedestrian", "person"),
+    ("people", "person"), ("waste bin", "wheelie bin"),
+];
+
+/// The labels of a user's detector that are none of the above. They come after [`Label::THING`].
+static ADOPTED: RwLock<Vec<&str>> = RwLock::new(Vec::new());
+
+/// A question over a week asks this of every track.
+static IS_TRAFFIC: LazyLock<Vec<bool>> = LazyLock::new(|| {
+    let is_alive = |name| {
+        matches!(name, "person" | "bird" | "cat" | "dog" | "horse" | "sheep" | "cow" | "bear")
+            || WILDLIFE.contains(&name)
+    };
+    Label::all().map(|label| label.is_vehicle() || is_alive(label.name())).collect()
+});
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct Label(u8);
+pub struct Label(u16);
 
 impl Label {
     pub const COUNT: usize = CATEGORIES.len() + WILDLIFE.len() + GOODS.len();
     pub const PERSON: Label = Label(0);
     /// A changed region that has no name. It is not among [`Self::all`].
-    pub const THING: Label = Label(Self::COUNT as u8);
+    pub const THING: Label = Label(Self::COUNT as u16);
 
     pub fn all() -> impl Iterator<Item = Label> {
         (0..Self::COUNT).map(Self::at)
@@ -42,9 +65,28 @@ impl Label {
         Self::all().find(|label| label.name() == name)
     }
 
+    /// The label that a user's detector means by this name, which is a new one if need be.
+    pub fn adopt(name: &str) -> Label {
+        let name = SPELLINGS.iter().find(|(theirs, _)| *theirs == name).map_or(name, |(_, ours)| ours);
+        Self::named(name).or_else(|| Self::adopted(name)).unwrap_or_else(|| {
+            let mut adopted = ADOPTED.write();
+            adopted.push(String::from(name).leak());
+            Self::at(Self::COUNT + adopted.len())
+        })
+    }
+
+    pub fn adopted(name: &str) -> Option<Label> {
+        ADOPTED.read().iter().position(|known| *known == name).map(|place| Self::at(Self::COUNT + 1 + place))
+    }
+
+    pub fn is_adopted(self) -> bool {
+        self > Self::THING
+    }
+
     pub fn name(self) -> &'static str {
         let mut names = CATEGORIES.iter().map(|(_, name)| name).chain(&WILDLIFE).chain(&GOODS);
-        names.nth(self.index()).copied().unwrap_or("object")
+        let adopted = || ADOPTED.read().get(self.index().checked_sub(Self::COUNT + 1)?).copied();
+        names.nth(self.index()).copied().or_else(adopted).unwrap_or("object")
     }
 
     pub fn index(self) -> usize {
@@ -53,9 +95,7 @@ impl Label {
 
     /// Whether this is one of the things that come and go before a fixed camera.
     pub fn is_traffic(self) -> bool {
-        self.is_vehicle()
-            || matches!(self.name(), "person" | "bird" | "cat" | "dog" | "horse" | "sheep" | "cow" | "bear")
-            || WILDLIFE.contains(&self.name())
+        IS_TRAFFIC.get(self.index()) == Some(&true)
     }
 
     pub fn is_vehicle(self) -> bool {
@@ -68,10 +108,10 @@ impl Label {
     }
 
     pub(super) fn at(index: usize) -> Label {
-        Self(index as u8)
+        Self(index as u16)
     }
 
-    pub(super) fn logit(self) -> usize {
-        CATEGORIES[self.index()].0
+    pub(super) fn logit(self) -> Option<usize> {
+        CATEGORIES.get(self.index()).map(|(logit, _)| *logit)
     }
 }

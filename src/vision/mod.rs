@@ -1,7 +1,9 @@
 //! Frames become observations: a motion gate, a detector, a tracker and a CLIP filter.
 
 mod analyser;
+mod attention;
 mod background;
+mod calibration;
 mod clip;
 mod detector;
 mod label_filter;
@@ -20,7 +22,8 @@ use std::sync::Arc;
 use anyhow::Result;
 
 pub use analyser::Analyser;
-pub use clip::{Clip, embed_subjects};
+pub use calibration::calibrate;
+pub use clip::{Clip, TextTower, embed_subjects};
 pub use detector::{Detection, Detector};
 pub use labels::Label;
 pub use motion::MOTION_CELLS;
@@ -30,8 +33,9 @@ pub use phrases::Phrases;
 pub use recording::Recording;
 pub use verdict::Verdict;
 
+use crate::config::Config;
 use crate::models::Runtime;
-use crate::worker::{Pulse, Worker};
+use crate::worker::Pulse;
 use label_filter::LabelFilter;
 
 /// The models that every camera shares.
@@ -40,19 +44,19 @@ pub struct Eyes {
     /// Whether CLIP looks at tiles, and whether it may overrule the detector. Only training turns them off.
     surveys: bool,
     filters_labels: bool,
-    detector: Worker<Detector>,
-    clip: Worker<Clip>,
+    pub detector: Detector,
+    pub clip: Clip,
     filter: Arc<LabelFilter>,
 }
 
 impl Eyes {
-    pub fn load(runtime: &Runtime) -> Result<Self> {
+    pub fn load(runtime: &Runtime, config: &Config) -> Result<Self> {
         Ok(Self {
             surveys: true,
             filters_labels: true,
             filter: Arc::new(LabelFilter::load(runtime)?),
-            detector: Worker::spawn("detect", Detector::load(runtime)?)?,
-            clip: Worker::spawn("clip", Clip::load(runtime)?)?,
+            detector: Detector::load(runtime, config)?,
+            clip: Clip::load(runtime)?,
         })
     }
 

@@ -26,6 +26,10 @@ impl Thumbnail {
         self.0.rgb().as_chunks().0
     }
 
+    pub fn copy_from(&mut self, other: &Thumbnail, region: Rect) {
+        pixels_in(region).for_each(|index| self.0.pixels_mut()[index] = other.pixels()[index]);
+    }
+
     /// As an infrared picture is, though it may have an even tint, and a coloured caption.
     pub fn is_colourless(&self) -> bool {
         let tint = |&[red, green, blue]: &[u8; 3]| [red, blue].map(|channel| f32::from(channel) - f32::from(green));
@@ -36,17 +40,22 @@ impl Thumbnail {
     }
 
     pub fn change_from(&self, earlier: &Thumbnail) -> Change {
-        let differences =
-            || self.0.rgb().iter().zip(earlier.0.rgb()).map(|(&now, &then)| f32::from(now) - f32::from(then));
+        let total = |thumbnail: &Thumbnail| thumbnail.0.rgb().iter().map(|&shade| i32::from(shade)).sum::<i32>();
         // A cloud or an exposure step shifts every pixel alike. A large shift is a change in itself.
-        let shift = (differences().sum::<f32>() / self.0.rgb().len() as f32).clamp(-2.0 * NOISE, 2.0 * NOISE);
-        let changed: Vec<bool> = differences().map(|difference| (difference - shift).abs() > NOISE).collect();
-        Change(changed.chunks(3).map(|channels| channels.contains(&true)).collect())
+        let shift =
+            ((total(self) - total(earlier)) as f32 / self.0.rgb().len() as f32).clamp(-2.0 * NOISE, 2.0 * NOISE);
+        let differs = |now: u8, then: u8| (f32::from(now) - f32::from(then) - shift).abs() > NOISE;
+        let pairs = self.pixels().iter().zip(earlier.pixels());
+        Change(
+            pairs
+                .map(|(now, then)| differs(now[0], then[0]) | differs(now[1], then[1]) | differs(now[2], then[2]))
+                .collect(),
+        )
     }
 }
 
 /// Which of a thumbnail's pixels differ.
-pub struct Change(Vec<bool>);
+pub struct Change(pub Vec<bool>);
 
 impl Change {
     fn count(&self) -> usize {
@@ -61,6 +70,36 @@ impl Change {
         self.count() as f32 / self.0.len() as f32
     }
 
+    pub fn and(&self, other: &Change) -> Change {
+        Change(self.0.iter().zip(&other.0).map(|(own, others)| own & others).collect())
+    }
+
+    pub fn share_in(&self, rect: Rect) -> f32 {
+        let (changed, all) =
+            pixels_in(rect).fold((0, 0), |(changed, all), index| (changed + u32::from(self.0[index]), all + 1));
+        changed as f32 / all.max(1) as f32
+    }
+
+    /// Leaves out the objects in these boxes, with their shadows.
+    pub fn share_outside(&self, objects: &[&[Rect]]) -> f32 {
+        self.without(objects.iter().copied().flatten().map(|rect| rect.grown(1.3))).share()
+    }
+
+    fn without(&self, boxes: impl Iterator<Item = Rect>) -> Change {
+        let mut changed = self.0.clone();
+        boxes.flat_map(pixels_in).for_each(|index| changed[index] = false);
+        Change(changed)
+    }
+
+    /// The boxes of the changes that lie outside all of these.
+    pub fn patches_outside(&self, explained: &[Rect]) -> Vec<Rect> {
+        blobs(&self.without(explained.iter().copied()).0)
+            .iter()
+            .filter(|blob| blob.len() >= FEWEST_CHANGED_PIXELS)
+            .filter_map(|blob| bounds(blob))
+            .collect()
+    }
+
     /// The changed share of each cell of a coarse grid.
     pub fn by_cell(&self) -> [f32; MOTION_CELLS] {
         let mut cells = [0.0; MOTION_CELLS];
@@ -70,6 +109,45 @@ impl Change {
         }
         cells
     }
+}
+
+/// Each group of marked pixels that touch.
+pub fn blobs(marked: &[bool]) -> Vec<Vec<usize>> {
+    let (mut unvisited, mut blobs) = (marked.to_vec(), Vec::new());
+    for seed in 0..marked.len() {
+        if std::mem::take(&mut unvisited[seed]) {
+            let (mut blob, mut spread) = (vec![seed], 0);
+            while let Some(&pixel) = blob.get(spread) {
+                blob.extend(neighbours(pixel).filter(|&other| std::mem::take(&mut unvisited[other])));
+                spread += 1;
+            }
+            blobs.push(blob);
+        }
+    }
+    blobs
+}
+
+pub fn bounds(blob: &[usize]) -> Option<Rect> {
+    blob.iter().map(|&index| place_of(index)).reduce(|a, b| a.joined(&b))
+}
+
+pub fn place_of(index: usize) -> Rect {
+    let size = [1.0 / WIDTH as f32, 1.0 / HEIGHT as f32];
+    Rect::around([((index % WIDTH) as f32 + 0.5) * size[0], ((index / WIDTH) as f32 + 0.5) * size[1]], size)
+}
+
+pub fn pixels_in(rect: Rect) -> impl Iterator<Item = usize> {
+    let between = |from: f32, to: f32, length: usize| {
+        (from * length as f32).round() as usize..(to * length as f32).round() as usize
+    };
+    between(rect.top, rect.bottom, HEIGHT)
+        .flat_map(move |row| between(rect.left, rect.right, WIDTH).map(move |column| row * WIDTH + column))
+}
+
+pub fn neighbours(index: usize) -> impl Iterator<Item = usize> {
+    let within = |at: usize, length: usize| at.saturating_sub(1)..(at + 2).min(length);
+    within(index / WIDTH, HEIGHT)
+        .flat_map(move |row| within(index % WIDTH, WIDTH).map(move |column| row * WIDTH + column))
 }
 
 #[cfg(test)]

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use super::clip::{TextTower, embed_subjects};
 use crate::embedding::Embedding;
 use crate::models::Runtime;
-use crate::worker::{Pulse, Worker};
+use crate::worker::{Priority, Pulse, Worker};
 
 /// About 12 MB.
 const MOST_LEARNED: usize = 4096;
@@ -16,8 +16,7 @@ const MOST_LEARNED: usize = 4096;
 pub struct Phrases {
     prepared: HashMap<String, Embedding>,
     learned: Mutex<HashMap<String, Embedding>>,
-    /// The tower takes over 400 MB, so it is loaded only when a question first needs it.
-    tower: Worker<(Runtime, Option<TextTower>)>,
+    tower: Worker<TextTower>,
 }
 
 impl Phrases {
@@ -27,7 +26,7 @@ impl Phrases {
         Ok(Self {
             prepared: common.into_iter().zip(embeddings).collect(),
             learned: Mutex::default(),
-            tower: Worker::spawn("phrase", (runtime.clone(), None))?,
+            tower: Worker::spawn("phrase", Priority::Questions, TextTower::load(runtime, Priority::Questions)?)?,
         })
     }
 
@@ -41,13 +40,7 @@ impl Phrases {
             return Ok(known);
         }
         let wanted = subject.to_owned();
-        let embedding = self.tower.run(move |(runtime, tower)| {
-            let tower = match tower {
-                Some(tower) => tower,
-                None => tower.insert(TextTower::load(runtime)?),
-            };
-            Ok(tower.embed(&[wanted])?.remove(0))
-        })?;
+        let embedding = self.tower.run(move |tower| tower.embed(&wanted))?;
         let mut learned = self.learned.lock();
         if learned.len() == MOST_LEARNED {
             learned.clear();

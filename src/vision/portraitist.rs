@@ -14,10 +14,12 @@ use crate::embedding::Embedding;
 use crate::picture::{Picture, Rect};
 
 const SHORTEST_SHOT: f64 = 2.0;
+/// While all that changes is what has a track, and so portraits of its own.
+const TRACKED_SHOT: f64 = 6.0;
 const LONGEST_SHOT: f64 = 60.0;
 const SHARE_CHANGED_FOR_SHOT: f32 = 0.005;
 
-const SHORTEST_SURVEY: f64 = 20.0;
+const SHORTEST_SURVEY: f64 = 45.0;
 const SHARE_CHANGED_FOR_SURVEY: f32 = 0.02;
 /// Past this it is another scene, of which the old tiles say nothing.
 const SHARE_CHANGED_UTTERLY: f32 = 0.6;
@@ -41,8 +43,8 @@ struct Survey {
 pub struct Portraitist {
     eyes: Eyes,
     calls: f64,
-    /// The last shot, with its age by the clock that CLIP is rationed on.
-    shot: Option<(f64, Thumbnail)>,
+    /// The last shot, with its age by the clock that CLIP is rationed on, and the boxes of what had a track then.
+    shot: Option<(f64, Thumbnail, Vec<Rect>)>,
     survey: Option<Survey>,
     /// Those embedded so far, while a survey is under way.
     tiles: Option<Vec<Embedding>>,
@@ -58,7 +60,7 @@ impl Portraitist {
 
     pub fn pass(&mut self, seconds: f64) {
         self.calls = (self.calls + seconds * CALLS_A_SECOND).min(CALLS_SAVED);
-        if let Some((age, _)) = &mut self.shot {
+        if let Some((age, ..)) = &mut self.shot {
             *age += seconds;
         }
     }
@@ -73,10 +75,12 @@ impl Portraitist {
         occupied: Vec<Rect>,
         lull: bool,
     ) -> Result<Option<Vec<Embedding>>> {
-        let since = self
-            .survey
-            .as_ref()
-            .map(|last| (seconds_between(last.time, time), thumbnail.change_from(&last.thumbnail).share()));
+        let since = self.survey.as_ref().map(|last| {
+            (
+                seconds_between(last.time, time),
+                thumbnail.change_from(&last.thumbnail).share_outside(&[&last.occupied, &occupied]),
+            )
+        });
         let is_due = since.is_none_or(|(age, share)| lull && age > SHORTEST_SURVEY && share > SHARE_CHANGED_FOR_SURVEY);
         if is_due && self.eyes.surveys && self.calls > TILES.len() as f64 + 1.0 {
             self.survey = Some(Survey {
@@ -111,16 +115,22 @@ impl Portraitist {
         picture: &Arc<Picture>,
         thumbnail: &Thumbnail,
         tiles: Option<Vec<Embedding>>,
+        occupied: Vec<Rect>,
     ) -> Result<Option<SceneChange>> {
-        let (age, change) = match &self.shot {
+        let (age, change, vacated) = match &self.shot {
             // Summed seconds can fall a hair short of the whole.
-            Some((age, reference)) => (age + 1e-6, thumbnail.change_from(reference)),
-            None => (f64::INFINITY, thumbnail.change_from(thumbnail)),
+            Some((age, reference, occupied)) => (age + 1e-6, thumbnail.change_from(reference), &occupied[..]),
+            None => (f64::INFINITY, thumbnail.change_from(thumbnail), &[][..]),
         };
-        if tiles.is_none() && (age < SHORTEST_SHOT || (age < LONGEST_SHOT && change.share() < SHARE_CHANGED_FOR_SHOT)) {
+        let wait = match () {
+            _ if change.share() < SHARE_CHANGED_FOR_SHOT => LONGEST_SHOT,
+            _ if change.share_outside(&[vacated, &occupied]) < SHARE_CHANGED_FOR_SHOT => TRACKED_SHOT,
+            _ => SHORTEST_SHOT,
+        };
+        if tiles.is_none() && age < wait {
             return Ok(None);
         }
-        self.shot = Some((0.0, thumbnail.clone()));
+        self.shot = Some((0.0, thumbnail.clone(), occupied));
 
         let [width, height] = picture.size();
         Ok(Some(SceneChange {
@@ -212,10 +222,9 @@ impl Portraitist {
         }))
     }
 
-    fn embed(&mut self, picture: &Arc<Picture>, region: Rect) -> Result<Embedding> {
+    fn embed(&mut self, picture: &Picture, region: Rect) -> Result<Embedding> {
         self.calls -= 1.0;
-        let picture = picture.clone();
-        self.eyes.clip.run(move |clip| clip.embed(&picture, region))
+        self.eyes.clip.embed(picture, region)
     }
 }
 

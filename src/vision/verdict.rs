@@ -12,7 +12,11 @@ pub struct Verdict(Vec<(Label, f32)>);
 
 impl Verdict {
     pub fn certain(label: Label) -> Self {
-        Self(vec![(label, 1.0)])
+        Self::sole(label, 1.0)
+    }
+
+    pub(super) fn sole(label: Label, belief: f32) -> Self {
+        Self(vec![(label, belief)])
     }
 
     /// One belief for each label.

@@ -7,6 +7,7 @@ mod daemon;
 mod network;
 mod parity;
 mod reading;
+mod speed;
 mod support;
 mod training;
 mod video;

@@ -80,8 +80,10 @@ fn a_question_scores_the_same_alone_as_in_a_padded_batch() {
     let [short, long] = ["who is it", "what is the tall man by the window about to throw"]
         .map(|text| Asked::new(&words(text), true, &encoder, &network.vocabulary).unwrap());
 
-    let (eyes, filter) =
-        (Eyes::load(&runtime).unwrap(), Arc::new(ConceptFilter::load(&runtime, network.vocabulary.clone()).unwrap()));
+    let (eyes, filter) = (
+        Eyes::load(&runtime, &Config::default()).unwrap(),
+        Arc::new(ConceptFilter::load(&runtime, network.vocabulary.clone()).unwrap()),
+    );
     let scene = |clip, seconds| {
         Scene::of_clip(
             Recording::new(&sample(clip), &eyes, &config.vision).until(file_time(seconds)).unwrap(),

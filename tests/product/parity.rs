@@ -1,7 +1,7 @@
 //! Our graphs and preprocessing, against the transformers library. tests/reference/generate.py made the numbers.
 
 use eyewitness::config::{Config, DeviceChoice};
-use eyewitness::ingest::VideoFile;
+use eyewitness::ingest::first_picture;
 use eyewitness::models::Runtime;
 use eyewitness::picture::{Picture, Rect};
 use eyewitness::question::TextEncoder;
@@ -22,11 +22,11 @@ const EVERY: usize = 12;
 const AS_IS: &str = "basketball1.png";
 
 fn runtime() -> Runtime {
-    Runtime::new(&Config { device: DeviceChoice::Cpu, ..Config::default() }).unwrap()
+    Runtime::new(&Config { device: DeviceChoice::Cpu, ..Config::default() }).unwrap().exact()
 }
 
 fn photo(name: &str) -> Picture {
-    VideoFile::open(&sample(name)).unwrap().next_frame().unwrap().unwrap().picture().unwrap()
+    first_picture(&sample(name)).unwrap()
 }
 
 #[track_caller]
@@ -41,10 +41,11 @@ fn assert_close<'a>(found: impl IntoIterator<Item = &'a f32>, expected: &Value, 
 
 #[test]
 fn detr() {
-    let mut detector = Detector::load(&runtime()).unwrap();
+    let detector = Detector::load(&runtime(), &Config::default()).unwrap();
     for (name, case) in reference("/detr") {
-        let candidates =
-            detector.candidates(&photo(&name), serde_json::from_value(case["size"].clone()).unwrap()).unwrap();
+        let candidates = detector
+            .candidates(&photo(&name), Rect::WHOLE, serde_json::from_value(case["size"].clone()).unwrap())
+            .unwrap();
         let tolerance = if name == AS_IS { 1e-3 } else { 2e-2 };
         for expected in case["found"].as_array().unwrap() {
             let found = candidates[expected["query"].as_u64().unwrap() as usize];
@@ -61,7 +62,7 @@ fn detr() {
 
 #[test]
 fn siglip_pictures() {
-    let mut clip = Clip::load(&runtime()).unwrap();
+    let clip = Clip::load(&runtime()).unwrap();
     for (name, expected) in reference("/siglip/photos") {
         let square = Rect { left: 0.0, top: 96.0 / 480.0, right: 224.0 / 640.0, bottom: 320.0 / 480.0 };
         let (region, tolerance) = if name == AS_IS { (square, 1e-4) } else { (Rect::WHOLE, 5e-3) };
@@ -76,6 +77,31 @@ fn siglip_text() {
     subjects.push(jiff::Timestamp::now().to_string());
     for (found, expected) in embed_subjects(&runtime(), &subjects).unwrap().iter().zip(expected) {
         assert_close(found.values().iter().step_by(EVERY), &expected, 1e-4);
+    }
+}
+
+#[test]
+fn int8_sees_what_float32_sees() {
+    let config = Config { device: DeviceChoice::Cpu, ..Config::default() };
+    let (runtimes, photo) = ([runtime(), Runtime::new(&config).unwrap()], photo("rubberwhale1.png"));
+    let [exact, narrow] =
+        runtimes.each_ref().map(|runtime| Clip::load(runtime).unwrap().embed(&photo, Rect::WHOLE).unwrap());
+    assert!((0.985..0.9999).contains(&exact.cosine(&narrow)), "{}", exact.cosine(&narrow));
+    let [exact, narrow] =
+        runtimes.each_ref().map(|runtime| embed_subjects(runtime, &["a ladder against a wall"]).unwrap().remove(0));
+    assert!(exact.cosine(&narrow) > 0.99);
+
+    let photo = self::photo("basketball2.png");
+    let [exact, narrow] = runtimes
+        .each_ref()
+        .map(|runtime| Detector::load(runtime, &config).unwrap().detect(&photo, Rect::WHOLE, [640, 480]).unwrap());
+    assert!(exact[1].score > 0.95);
+    for expected in exact.iter().filter(|found| found.score > 0.95) {
+        assert!(
+            narrow.iter().any(|found| found.label == expected.label
+                && found.score > 0.9
+                && found.rect.iou(&expected.rect) > 0.9)
+        );
     }
 }
 

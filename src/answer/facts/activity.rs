@@ -19,7 +19,8 @@ impl Sighted<'_> {
         let unseen = if is_alive { UNSEEN_MOVE } else { 0.0 };
         let came = self.asked().contains(stay.from) && !(track.already_there && stay.from == track.stay.from);
         // What was in view when the watching broke off was not seen to go.
-        let is_cut_off = stay.to < self.window.span.to && self.window.watched.iter().any(|run| run.to == stay.to);
+        let is_cut_off =
+            stay.to < self.window.span.to && self.window.watched.binary_search_by_key(&stay.to, |run| run.to).is_ok();
         let went = self.asked().contains(stay.to) && !self.is_in_view() && !is_cut_off;
         let moved_near = |time: Timestamp| path.moved_during(Span { from: time - 2 * GLANCE, to: time + 2 * GLANCE });
         let rests = || path.rests(self.stay_so_far(), GLANCE);

@@ -23,8 +23,11 @@ impl<'a> Facts<'a> {
         let of_events = self.query.says("times")
             || self.query.says("often")
             || [Activity::Arrived, Activity::Left].contains(&self.activity);
-        let mut tracks = std::collections::HashSet::new();
-        seen.retain(|seen| tracks.insert(std::ptr::from_ref(seen.track)) || of_events || seen.stay.is_moment());
+        // In one whole picture, a track has only one stay.
+        if !of_events && !self.lookouts.iter().all(|lookout| matches!(lookout[..], [] | [Place::Whole])) {
+            let mut tracks = std::collections::HashSet::new();
+            seen.retain(|seen| tracks.insert(std::ptr::from_ref(seen.track)) || seen.stay.is_moment());
+        }
         Ok(seen)
     }
 

@@ -16,7 +16,7 @@ use std::ops::RangeInclusive;
 use anyhow::Result;
 use jiff::ZonedDateTime;
 
-pub use likeness::is_unverifiable;
+pub use likeness::{is_colourless, is_unverifiable};
 pub use sighted::Sighted;
 pub use single::chosen_among;
 
@@ -25,7 +25,7 @@ use super::finding::Finding;
 use super::place::Place;
 use super::sight::Sight;
 use crate::clock::Span;
-use crate::memory::Window;
+use crate::memory::{Track, Window};
 use crate::question::{Activity, Course, Intent, Query, Subject, Trait};
 use likeness::Likeness;
 
@@ -59,22 +59,24 @@ pub struct Facts<'a> {
 impl<'a> Facts<'a> {
     /// Every track that might be one of the subjects, the latest first.
     pub fn sighted(&self) -> Result<Vec<Sighted<'a>>> {
+        // What surely has another label of traffic is passed over at a glance.
+        let may_be_meant = |track: &Track| {
+            !track.label.is_traffic()
+                || self.subjects.iter().any(|subject| track.verdict.confidence_in(&subject.kind.labels) > 0.0)
+        };
         let mut found = Vec::new();
-        for seen in Sighted::all(self.windows) {
-            let fitting =
-                Vec::from_iter(self.stays(seen).map(|stay| self.acting(stay)).filter(|stay| stay.chance > 0.0));
-            if fitting.is_empty() {
-                continue;
+        for seen in Sighted::all(self.windows, may_be_meant) {
+            let first = found.len();
+            found.extend(self.stays(seen).map(|stay| self.acting(stay)).filter(|stay| stay.chance > 0.0));
+            if found.len() > first {
+                let fit = self
+                    .subjects
+                    .iter()
+                    .try_fold(0f32, |best, subject| anyhow::Ok(best.max(self.fit(&seen, subject)?)))?;
+                found[first..].iter_mut().for_each(|stay| stay.chance *= fit);
             }
-            let fit =
-                self.subjects.iter().try_fold(0f32, |best, subject| anyhow::Ok(best.max(self.fit(&seen, subject)?)))?;
-            found.extend(
-                fitting
-                    .into_iter()
-                    .map(|stay| Sighted { chance: stay.chance * fit, ..stay })
-                    .filter(|stay| stay.chance > NEGLIGIBLE),
-            );
         }
+        found.retain(|stay| stay.chance > NEGLIGIBLE);
         found.sort_by_cached_key(|seen| std::cmp::Reverse((seen.time_of(self.activity), seen.stay.from)));
         Ok(found)
     }
@@ -85,8 +87,8 @@ impl<'a> Facts<'a> {
         let counts_crossings =
             [Activity::Arrived, Activity::Left, Activity::Moving].contains(&self.activity) && !span.is_moment();
         self.lookouts[seen.camera].iter().flat_map(move |place| {
-            let stays: Vec<Span> = match place {
-                Place::Whole => vec![track.stay],
+            let visits: Vec<Span> = match place {
+                Place::Whole => Vec::new(),
                 Place::Line(line) if counts_crossings => {
                     let crossings = track.path.crossings(track.stay, line).into_iter();
                     let unwanted = |inward: bool| if inward { Activity::Left } else { Activity::Arrived };
@@ -97,12 +99,13 @@ impl<'a> Facts<'a> {
                 }
                 _ => track.path.visits(track.stay, |rect| place.holds(rect)),
             };
-            let mut stays = Vec::from_iter(stays.into_iter().map(|stay| Sighted { stay, chance: 1.0, ..seen }));
-            stays.retain(|it| it.stay.overlap(&span).is_some() || (it.is_in_view() && it.stay.from <= span.to));
-            if stays.is_empty() && place.trust() < 1.0 {
-                stays.push(Sighted { chance: 1.0 - place.trust(), ..seen });
-            }
-            stays
+            let stays = visits.into_iter().chain(matches!(place, Place::Whole).then_some(track.stay));
+            let is_in_span =
+                move |it: &Sighted| it.stay.overlap(&span).is_some() || (it.is_in_view() && it.stay.from <= span.to);
+            let mut stays = stays.map(move |stay| Sighted { stay, chance: 1.0, ..seen }).filter(is_in_span).peekable();
+            let misplaced = (stays.peek().is_none() && place.trust() < 1.0)
+                .then(|| Sighted { chance: 1.0 - place.trust(), ..seen });
+            stays.chain(misplaced)
         })
     }
 

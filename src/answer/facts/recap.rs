@@ -14,7 +14,9 @@ use crate::vision::Label;
 impl Facts<'_> {
     pub fn recap(&self) -> Finding {
         let mut events: Vec<(&str, Sighted)> = Vec::new();
-        for seen in Sighted::all(self.windows).filter(|seen| seen.is_believed() || seen.chance_of_goods() >= 0.5) {
+        for seen in
+            Sighted::all(self.windows, |_| true).filter(|seen| seen.is_believed() || seen.chance_of_goods() >= 0.5)
+        {
             let Some(stay) = self.stays(seen).find(Sighted::is_believed) else { continue };
             let did = |activity| stay.chance_of(activity) >= 0.5;
             let event = match (seen.track.label.is_traffic(), stay.is_in_view()) {

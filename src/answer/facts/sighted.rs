@@ -25,9 +25,10 @@ pub struct Sighted<'a> {
 }
 
 impl<'a> Sighted<'a> {
-    pub fn all(windows: &'a [Window]) -> impl Iterator<Item = Sighted<'a>> {
-        let of_window = |(camera, window): (usize, &'a Window)| {
-            window.tracks.iter().map(move |track| Sighted {
+    /// Each camera's tracks that pass the test, from the latest back.
+    pub fn all(windows: &'a [Window], test: impl Fn(&Track) -> bool + Copy) -> impl Iterator<Item = Sighted<'a>> {
+        let of_window = move |(camera, window): (usize, &'a Window)| {
+            window.tracks.iter().rev().filter(move |track| test(track)).map(move |track| Sighted {
                 camera,
                 window,
                 track,
@@ -81,7 +82,7 @@ impl<'a> Sighted<'a> {
     }
 
     pub fn has_moved(&self) -> bool {
-        self.track.path.moved_during(self.track.stay)
+        self.track.has_moved
     }
 
     /// Its way in and its way out, or at a moment its way now, in units of the picture's height.
@@ -122,7 +123,7 @@ impl<'a> Sighted<'a> {
     pub fn exhibit(&self) -> Exhibit {
         let span = self.in_question();
         let own = self.track.view(if self.window.span.is_moment() { Span::moment(span.to) } else { span });
-        let shot = || self.window.shots.iter().rfind(|shot| span.contains(shot.time));
+        let shot = || self.window.shot_at(span.to).filter(|shot| span.contains(shot.time));
         let view = match shot() {
             Some(shot) if !span.contains(own.time) => {
                 View { rect: self.track.path.place_at(shot.time), ..shot.whole.view.clone() }
@@ -136,7 +137,7 @@ impl<'a> Sighted<'a> {
 /// The chance that a track is real, and has one of these labels. What travels is seldom a mistake, and what comes and
 /// goes in a blink often is.
 pub fn reality(window: &Window, track: &Track, labels: &[Label]) -> f32 {
-    let travelled = track.path.moved_during(track.stay) && track.stay.seconds() > 1.3;
+    let travelled = track.has_moved && track.stay.seconds() > 1.3;
     // CLIP has not had its say on one that it had no time for.
     let shortest = if track.portraits.is_empty() { 1.3 } else { 0.8 };
     let blinked = track.stay.seconds() < shortest && !window.is_in_view(track) && !track.already_there;

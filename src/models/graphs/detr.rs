@@ -1,7 +1,7 @@
 //! DETR with a ResNet-50 backbone (Carion et al. 2020, <https://arxiv.org/abs/2005.12872>).
 //!
-//! In: `pixels` [1, 3, h, w], and `positions` [1, ⌈h/32⌉ × ⌈w/32⌉, 256].
-//! Out: `logits` [1, 100, 92], and `boxes` [1, 100, 4] as centre and size.
+//! In: `pixels` [batch, 3, h, w], and `positions` [1, ⌈h/32⌉ × ⌈w/32⌉, 256].
+//! Out: `logits` [batch, 100, 92], and `boxes` [batch, 100, 4] as centre and size.
 
 use super::builder::{Graph, Value, Weight};
 use super::onnx::{Attribute, FLOAT};
@@ -14,11 +14,10 @@ const LAYERS: usize = 6;
 const EPSILON: f32 = 1e-5;
 
 pub fn write(g: &Graph) {
-    let pixels = g.input("pixels", FLOAT, &[Some(1), Some(3), None, None]);
+    let pixels = g.input("pixels", FLOAT, &[None, Some(3), None, None]);
     let positions = g.input("positions", FLOAT, &[Some(1), None, Some(WIDTH)]);
 
-    let [weight, bias] = ["weight", "bias"].map(|part| g.weight(&format!("model.input_projection.{part}")));
-    let mut image = g.grid_to_tokens(g.convolve(backbone(g, pixels), weight, bias, 1, 0));
+    let mut image = g.linear(g.grid_to_tokens(backbone(g, pixels)), "model.input_projection");
     for layer in 0..LAYERS {
         let name = format!("model.encoder.layers.{layer}");
         let placed = g.add(image, positions);
@@ -28,8 +27,8 @@ pub fn write(g: &Graph) {
 
     let placed_image = g.add(image, positions);
     let queries = g.parameter("model.query_position_embeddings.weight");
-    let mut objects =
-        g.constant(Weight { shape: vec![1, QUERIES, WIDTH], values: vec![0.0; (QUERIES * WIDTH) as usize] });
+    let blank = Weight { shape: vec![1, QUERIES, WIDTH], values: vec![0.0; (QUERIES * WIDTH) as usize] };
+    let mut objects = g.for_each_item(g.constant(blank), image);
     for layer in 0..LAYERS {
         let name = format!("model.decoder.layers.{layer}");
         let placed = g.add(objects, queries);
@@ -39,10 +38,10 @@ pub fn write(g: &Graph) {
     }
     let objects = g.layer_norm(objects, "model.decoder.layernorm", EPSILON);
 
-    g.output("logits", g.linear(objects, "class_labels_classifier"), &[Some(1), Some(QUERIES), Some(92)]);
-    let hidden = (0..2).fold(objects, |x, layer| g.relu(g.linear(x, &format!("bbox_predictor.layers.{layer}"))));
-    let boxes = g.op("Sigmoid", &[g.linear(hidden, "bbox_predictor.layers.2")], &[]);
-    g.output("boxes", boxes, &[Some(1), Some(QUERIES), Some(4)]);
+    g.output("logits", g.exact_linear(objects, "class_labels_classifier"), &[None, Some(QUERIES), Some(92)]);
+    let hidden = (0..2).fold(objects, |x, layer| g.relu(g.exact_linear(x, &format!("bbox_predictor.layers.{layer}"))));
+    let boxes = g.op("Sigmoid", &[g.exact_linear(hidden, "bbox_predictor.layers.2")], &[]);
+    g.output("boxes", boxes, &[None, Some(QUERIES), Some(4)]);
 }
 
 fn attend(g: &Graph, residual: Value, inputs: [Value; 3], name: &str) -> Value {
@@ -55,13 +54,15 @@ fn feed_forward(g: &Graph, x: Value, name: &str) -> Value {
 }
 
 fn backbone(g: &Graph, pixels: Value) -> Value {
-    let stem = g.relu(convolve_and_norm(g, pixels, &format!("{BACKBONE}.conv1"), &format!("{BACKBONE}.bn1"), 2));
+    let (convolution, norm) = (format!("{BACKBONE}.conv1"), format!("{BACKBONE}.bn1"));
+    let stem =
+        g.rounded_relu(convolve_and_norm(g, g.rounded(pixels, "model.pixels"), &convolution, &norm, 2), &convolution);
     let pooling = [
         Attribute::ints("kernel_shape", &[3; 2]),
         Attribute::ints("strides", &[2; 2]),
         Attribute::ints("pads", &[1; 4]),
     ];
-    let mut x = g.op("MaxPool", &[stem], &pooling);
+    let mut x = g.rounded_like(g.op("MaxPool", &[stem], &pooling), stem);
     for (stage, blocks) in [(1, 3), (2, 4), (3, 6), (4, 3)] {
         for block in 0..blocks {
             let name = format!("{BACKBONE}.layer{stage}.{block}");
@@ -70,10 +71,16 @@ fn backbone(g: &Graph, pixels: Value) -> Value {
                 convolve_and_norm(g, x, &format!("{name}.conv{index}"), &format!("{name}.bn{index}"), stride)
             };
             let shortcut = match block {
-                0 => convolve_and_norm(g, x, &format!("{name}.downsample.0"), &format!("{name}.downsample.1"), stride),
+                0 => {
+                    let [convolution, norm] = [0, 1].map(|index| format!("{name}.downsample.{index}"));
+                    g.rounded(convolve_and_norm(g, x, &convolution, &norm, stride), &convolution)
+                }
                 _ => x,
             };
-            x = g.relu(g.add(step(g.relu(step(g.relu(step(x, 1, 1)), 2, stride)), 3, 1), shortcut));
+            let narrowed = g.rounded_relu(step(x, 1, 1), &format!("{name}.conv1"));
+            let mixed = g.rounded_relu(step(narrowed, 2, stride), &format!("{name}.conv2"));
+            let widened = g.rounded(step(mixed, 3, 1), &format!("{name}.conv3"));
+            x = g.rounded_relu(g.add(widened, shortcut), &name);
         }
     }
     x
@@ -91,5 +98,5 @@ fn convolve_and_norm(g: &Graph, x: Value, convolution: &str, norm: &str, stride:
         bias.values[channel] -= mean.values[channel] * factor;
     }
     let padding = weight.shape[2] / 2;
-    g.convolve(x, weight, bias, stride, padding)
+    g.convolve(x, [weight, bias], stride, padding)
 }

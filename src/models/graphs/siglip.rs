@@ -1,6 +1,6 @@
 //! SigLIP's two towers (Zhai et al. 2023, <https://arxiv.org/abs/2303.15343>).
 //!
-//! In: `pixels` [1, 3, 224, 224], or `ids` [batch, 64]. Out: `embedding` [batch, 768], not normalised.
+//! In: `pixels` [batch, 3, 224, 224], or `ids` [batch, 64]. Out: `embedding` [batch, 768], not normalised.
 
 use super::builder::{Graph, Value};
 use super::onnx::{Attribute, FLOAT, INT64};
@@ -10,20 +10,20 @@ const HEADS: i64 = 12;
 const EPSILON: f32 = 1e-6;
 
 pub fn write_image(g: &Graph) {
-    let pixels = g.input("pixels", FLOAT, &[1, 3, 224, 224].map(Some));
-    let [weight, bias] =
-        ["weight", "bias"].map(|part| g.weight(&format!("vision_model.embeddings.patch_embedding.{part}")));
-    let patches = g.grid_to_tokens(g.convolve(pixels, weight, bias, 16, 0));
+    let pixels = g.input("pixels", FLOAT, &[None, Some(3), Some(224), Some(224)]);
+    let patches = g.convolve(pixels, g.weight_and_bias("vision_model.embeddings.patch_embedding"), 16, 0);
+    let patches = g.grid_to_tokens(patches);
     let patches = g.layer_norm(encoder(g, patches, "vision_model"), "vision_model.post_layernorm", EPSILON);
 
     // The head pools the patches by attending to them from one learned probe.
     let head = "vision_model.head";
     let [weight, bias] = ["weight", "bias"].map(|part| g.weight(&format!("{head}.attention.in_proj_{part}")));
-    let projected = [(g.parameter(&format!("{head}.probe")), 0), (patches, 1), (patches, 2)]
-        .map(|(x, index)| g.affine(x, weight.part(index, 3), bias.part(index, 3)));
-    let pooled = g.linear(g.attend(projected, HEADS), &format!("{head}.attention.out_proj"));
+    let part = |index| [weight.part(index, 3), bias.part(index, 3)];
+    let query = g.for_each_item(g.exact_affine(g.parameter(&format!("{head}.probe")), part(0)), patches);
+    let [keys, values] = [1, 2].map(|index| g.affine(patches, part(index), &format!("{head}.{index}")));
+    let pooled = g.exact_linear(g.attend([query, keys, values], HEADS), &format!("{head}.attention.out_proj"));
     let pooled = g.add(pooled, mlp(g, g.layer_norm(pooled, &format!("{head}.layernorm"), EPSILON), head));
-    g.output("embedding", g.reshape(pooled, &[1, WIDTH]), &[Some(1), Some(WIDTH)]);
+    g.output("embedding", g.reshape(pooled, &[-1, WIDTH]), &[None, Some(WIDTH)]);
 }
 
 pub fn write_text(g: &Graph) {
@@ -31,7 +31,7 @@ pub fn write_text(g: &Graph) {
     let tokens = encoder(g, g.embed(ids, "text_model.embeddings.token_embedding.weight"), "text_model");
     let last = g.op("Gather", &[tokens, g.integers(&[63])], &[Attribute::int("axis", 1)]);
     let last = g.layer_norm(g.reshape(last, &[-1, WIDTH]), "text_model.final_layer_norm", EPSILON);
-    g.output("embedding", g.linear(last, "text_model.head"), &[None, Some(WIDTH)]);
+    g.output("embedding", g.exact_linear(last, "text_model.head"), &[None, Some(WIDTH)]);
 }
 
 fn encoder(g: &Graph, tokens: Value, tower: &str) -> Value {

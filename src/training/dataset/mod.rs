@@ -10,6 +10,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
+pub use boxes::boxed_photos;
+
 use crate::knowledge::WordNet;
 use crate::question::words;
 use crate::reasoner::Task;

@@ -4,6 +4,7 @@
 //! distance from the predicted place, in units of the object's own size, and by colour.
 
 mod look;
+mod pursuit;
 mod regions;
 
 use jiff::Timestamp;
@@ -15,6 +16,9 @@ use super::{Detection, Label, Palette, TrackId};
 use crate::clock::seconds_between;
 use crate::picture::{Picture, Rect};
 use look::Look;
+use pursuit::Template;
+
+pub use pursuit::Pursuit;
 
 const STARTING_SCORE: f32 = 0.75;
 /// Scores must add up to this before a track is believed, which takes two frames or more.
@@ -49,6 +53,9 @@ pub struct Target {
     /// The box around all its places.
     reach: Rect,
     look: Look,
+    /// Its box when it was last detected, and what was in that.
+    boxed: Rect,
+    template: Template,
     /// Picture widths and heights a second; unknown until the second detection.
     velocity: Option<[f32; 2]>,
     /// When and where it last came to a stop.
@@ -60,7 +67,9 @@ pub struct Target {
     /// The background shows that it has been put there, so the pixels alone can vouch for it for ever.
     is_foreign: bool,
     detected: Timestamp,
-    /// When it was last known to be at `rect`: by detection, or because nothing there had changed.
+    /// When its credit was last reckoned.
+    judged: Timestamp,
+    /// When it was last known to be at `rect`: by detection, by pursuit, or because nothing there had changed.
     seen: Timestamp,
 }
 
@@ -134,28 +143,35 @@ impl Target {
     }
 
     fn follow(&mut self, detection: &Detection, look: Look, picture: &Picture, now: Timestamp) {
+        self.step_to(detection.rect, now);
+        self.opinions.vote(detection.label, detection.score);
+        self.palette.add(picture, detection.rect);
+        self.total_score += detection.score;
+        self.earn(10.0 * (detection.score - BREAK_EVEN_SCORE).max(-0.1), now);
+        (self.look, self.boxed, self.template) = (look, detection.rect, Template::of(picture, detection.rect));
+        self.detected = now;
+    }
+
+    fn step_to(&mut self, rect: Rect, now: Timestamp) {
         let elapsed = (seconds_between(self.seen, now) as f32).max(1e-3);
-        let (from, to) = (self.rect.centre(), detection.rect.centre());
+        let (from, to) = (self.rect.centre(), rect.centre());
         let measured = [0, 1].map(|axis| (to[axis] - from[axis]) / elapsed);
         self.velocity =
             Some(self.velocity.map_or(measured, |known| [0, 1].map(|axis| (known[axis] + measured[axis]) / 2.0)));
-        if self.resting.1.distance(&detection.rect) > 0.3 * self.resting.1.scale() {
-            self.resting = (now, detection.rect);
+        if self.resting.1.distance(&rect) > 0.3 * self.resting.1.scale() {
+            self.resting = (now, rect);
         }
-        self.opinions.moved |=
-            self.first_seen.1.distance(&detection.rect) > 0.7 * self.rect.scale().max(detection.rect.scale());
-        self.opinions.vote(detection.label, detection.score);
-        self.palette.add(picture, detection.rect);
-        self.reach = self.reach.joined(&detection.rect);
-        self.total_score += detection.score;
-        self.earn(10.0 * (detection.score - BREAK_EVEN_SCORE).max(-0.1), now);
-        (self.rect, self.look, self.detected, self.seen) = (detection.rect, look, now, now);
+        self.opinions.moved |= self.first_seen.1.distance(&rect) > 0.7 * self.rect.scale().max(rect.scale());
+        (self.reach, self.rect, self.seen) = (self.reach.joined(&rect), rect, now);
     }
 
     /// Only standing still builds up much credit.
     fn earn(&mut self, rate: f32, now: Timestamp) {
         let most = (1.5 + 2.0 * seconds_between(self.resting.0, now) as f32).min(600.0);
-        self.credit = (self.credit + rate * (seconds_between(self.seen, now) as f32).min(1.0)).clamp(-2.0, most);
+        let seconds = seconds_between(std::mem::replace(&mut self.judged, now), now) as f32;
+        // What is at rest is seldom looked at, so each look speaks for longer.
+        let speaks_for = if self.is_at_rest() { 10.0 } else { 1.0 };
+        self.credit = (self.credit + rate * seconds.min(speaks_for)).clamp(-2.0, most);
     }
 
     fn is_unmoved(&self, picture: &Picture) -> bool {
@@ -182,10 +198,7 @@ pub struct Tracker {
 
 impl Tracker {
     pub fn update(&mut self, detections: &[Detection], picture: &Picture, now: Timestamp) {
-        // Only a target that was looked for and missed can have been lost, however slowly frames come.
-        let previous = self.updated.replace(now);
-        self.targets.retain(|target| Some(target.seen) == previous || !target.is_lost(now));
-
+        let previous = self.begin(now);
         let looks: Vec<Look> = detections.iter().map(|detection| Look::of(picture, detection.rect)).collect();
         let unmoved: Vec<bool> = self.targets.iter().map(|target| target.is_unmoved(picture)).collect();
         let owners = self.assign(detections, &looks, &unmoved, now);
@@ -193,7 +206,7 @@ impl Tracker {
             match owner {
                 Some(index) => self.targets[index].follow(detection, look, picture, now),
                 None if detection.score >= STARTING_SCORE && (previous.is_none() || !self.is_echo(detection, now)) => {
-                    self.start(detection, look, now, previous.is_none())
+                    self.start(detection, look, picture, now, previous.is_none())
                 }
                 None => {}
             }
@@ -217,20 +230,28 @@ impl Tracker {
         self.started
     }
 
-    /// Nothing has moved since the last update, so whatever was in view still is.
-    pub fn hold(&mut self, now: Timestamp) {
+    /// Starts on a new frame, and returns the time of the last.
+    fn begin(&mut self, now: Timestamp) -> Option<Timestamp> {
         let previous = self.updated.replace(now);
-        for target in self.targets.iter_mut().filter(|target| Some(target.seen) == previous) {
-            (target.seen, target.velocity) = (now, Some([0.0; 2]));
-        }
+        // Only a target that was looked for and missed can have been lost, however slowly frames come.
+        self.targets.retain(|target| Some(target.seen) == previous || !target.is_lost(now));
+        previous
     }
 
-    /// Whether an object awaits the detection that would confirm it or find it again.
-    pub fn is_unsettled(&self) -> bool {
-        let just_missed = |target: &Target, now| (1e-6..=COAST_SECONDS).contains(&seconds_between(target.seen, now));
-        (self.targets.iter())
-            .filter(|target| target.opinions.has_votes())
-            .any(|target| !target.is_confirmed() || self.updated.is_some_and(|now| just_missed(target, now)))
+    /// The boxes of the people, animals and vehicles in view.
+    pub fn traffic(&self, now: Timestamp) -> Vec<Rect> {
+        self.targets
+            .iter()
+            .filter(|target| target.opinions.has_voted_for_traffic())
+            .filter_map(|target| target.place(now))
+            .collect()
+    }
+
+    /// The boxes of what was detected in this frame, but for fixtures.
+    pub fn astir(&self, now: Timestamp) -> Vec<Rect> {
+        let is_astir =
+            |target: &&Target| target.detected == now && (!target.is_at_rest() || target.opinions.is_person());
+        self.targets.iter().filter(is_astir).map(|target| target.rect).collect()
     }
 
     /// Whether it lies partly on a target like it. A newcomer gets a track once it steps clear.
@@ -253,6 +274,7 @@ impl Tracker {
         // Each detection also has a column of its own, for matching nothing at a cost of 1.
         let costs = Matrix::from_fn(detections.len(), self.targets.len() + detections.len(), |(row, column)| {
             let cost = match self.targets.get(column) {
+                Some(target) if target.seen == now => 2.0,
                 // What is plainly where it was cannot be the passer-by beside it.
                 Some(target) if unmoved[column] && target.rect.iou(&detections[row].rect) < 0.4 => 2.0,
                 // Nor does a patch of changed ground become the person who walks over it.
@@ -269,7 +291,7 @@ impl Tracker {
         kuhn_munkres_min(&costs).1.into_iter().map(|column| (column < self.targets.len()).then_some(column)).collect()
     }
 
-    fn start(&mut self, detection: &Detection, look: Look, now: Timestamp, first_frame: bool) {
+    fn start(&mut self, detection: &Detection, look: Look, picture: &Picture, now: Timestamp, first_frame: bool) {
         let (id, mut opinions) = (self.next_id(), Opinions::default());
         opinions.vote(detection.label, detection.score);
         self.targets.push(Target {
@@ -281,6 +303,8 @@ impl Tracker {
             rect: detection.rect,
             reach: detection.rect,
             look,
+            boxed: detection.rect,
+            template: Template::of(picture, detection.rect),
             velocity: None,
             resting: (now, detection.rect),
             // On the first frame there is no other to confirm with, and an empty view would be the greater error.
@@ -288,6 +312,7 @@ impl Tracker {
             credit: STARTING_CREDIT,
             is_foreign: false,
             detected: now,
+            judged: now,
             seen: now,
         });
     }

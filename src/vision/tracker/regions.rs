@@ -85,7 +85,7 @@ impl Tracker {
         match costs.min_by(|a, b| a.0.total_cmp(&b.0)) {
             Some((_, target)) if target.seen == now => target.total_score += SCORE,
             Some((_, target)) => target.follow(&detection, look, picture, now),
-            None if has_room => self.start(&detection, look, now, false),
+            None if has_room => self.start(&detection, look, picture, now, false),
             None => {}
         }
     }

@@ -11,7 +11,7 @@ use crate::vision::Label;
 const SIDE: u32 = 120;
 
 /// Striped boxes, later ones in front, on grey.
-fn picture(objects: &[(Rect, [u8; 3])]) -> Picture {
+pub(super) fn picture(objects: &[(Rect, [u8; 3])]) -> Picture {
     let colour_at = |index: u32| {
         let [x, y] = [index % SIDE, index / SIDE].map(|pixel| pixel as f32 / SIDE as f32);
         let inside =

@@ -67,6 +67,15 @@ impl Daemon {
         eventually("frames to be analysed", || (self.metric(&series) >= wanted).then_some(()));
     }
 
+    /// A field of each of its threads' `status` in /proc.
+    pub fn threads(&self, field: &str) -> Vec<String> {
+        let tasks = std::fs::read_dir(format!("/proc/{}/task", self.process.id())).unwrap().flatten();
+        let statuses = tasks.filter_map(|task| std::fs::read_to_string(task.path().join("status")).ok());
+        statuses
+            .filter_map(|status| Some(status.lines().find_map(|line| line.strip_prefix(field))?.trim().into()))
+            .collect()
+    }
+
     pub fn log(&self) -> String {
         std::fs::read_to_string(self.dir.path().join("log")).unwrap()
     }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use eyewitness::ingest::VideoFile;
+use eyewitness::ingest::first_picture;
 use eyewitness::picture::{Picture, Rect};
 use gst::prelude::*;
 
@@ -26,7 +26,7 @@ pub fn render(description: &str, file: &Path) {
 
 /// A footballer, 160 by 120.
 pub fn player() -> Picture {
-    let photo = VideoFile::open(&sample("messi5.jpg")).unwrap().next_frame().unwrap().unwrap().picture().unwrap();
+    let photo = first_picture(&sample("messi5.jpg")).unwrap();
     let region = Rect { left: 0.1, top: 0.15, right: 0.85, bottom: 1.0 };
     photo.resized(region, [160, 120], fast_image_resize::FilterType::Bilinear)
 }

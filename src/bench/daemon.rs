@@ -1,0 +1,145 @@
+//! A daemon and a broker of the benchmark's own, on loopback, and the three ways to ask them.
+
+use std::net::{Ipv4Addr, TcpListener, TcpStream};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, anyhow, bail};
+use rumqttc::NetworkOptions;
+use rumqttc::v5::mqttbytes::QoS;
+use rumqttc::v5::mqttbytes::v5::Packet;
+use rumqttc::v5::{Client, Connection, Event, MqttOptions};
+use serde_json::Value;
+
+/// The config's keys that bear on speed. The rest are about the user's own site.
+const KEPT_KEYS: [&str; 8] =
+    ["models_dir", "device", "precision", "threads", "vision", "detector", "knowledge", "reasoner"];
+const PATIENCE: Duration = Duration::from_secs(120);
+
+#[derive(Clone, Copy, Debug)]
+pub enum Door {
+    Mqtt,
+    Http,
+    CommandLine,
+}
+
+struct Process(Child);
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        let _ = (self.0.kill(), self.0.wait());
+    }
+}
+
+pub struct Daemon {
+    pub seconds_to_start: f64,
+    url: String,
+    http: ureq::Agent,
+    mqtt: (Client, Connection),
+    process: Process,
+    _broker: Process,
+    config: PathBuf,
+    _dir: tempfile::TempDir,
+}
+
+impl Daemon {
+    /// Each video plays in a loop as a camera.
+    pub fn start(users_config: Option<&Path>, videos: &[&Path]) -> Result<Self> {
+        let free_port = || anyhow::Ok(TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port());
+        let (dir, mqtt_port, http_port) = (tempfile::tempdir()?, free_port()?, free_port()?);
+        // With no config it listens on loopback alone. Debian puts it where only root's PATH looks.
+        let mut broker = Command::new("mosquitto");
+        broker.env("PATH", format!("{}:/usr/sbin", std::env::var("PATH").unwrap_or_default()));
+        let broker = broker.args(["-p", &mqtt_port.to_string()]).stderr(Stdio::null()).spawn();
+        let broker = Process(broker.context("cannot start a broker of its own; install mosquitto")?);
+        wait_for("the broker", || Ok(TcpStream::connect((Ipv4Addr::LOCALHOST, mqtt_port)).is_ok()))?;
+
+        let mut settings: toml::Table =
+            users_config.map(std::fs::read_to_string).transpose()?.unwrap_or_default().parse()?;
+        settings.retain(|key, _| KEPT_KEYS.contains(&key));
+        let cameras = videos.iter().enumerate().map(|(index, video)| {
+            let (name, source) = (format!("camera-{index}"), video.to_string_lossy().into_owned());
+            toml::toml! { name = name  source = source }
+        });
+        let (cameras, state) = (Vec::from_iter(cameras), dir.path().to_string_lossy().into_owned());
+        let (url, listen) = (format!("mqtt://127.0.0.1:{mqtt_port}"), format!("127.0.0.1:{http_port}"));
+        settings.extend(toml::toml! { state_dir = state  camera = cameras  mqtt.url = url  http.listen = listen });
+        let config = dir.path().join("bench.toml");
+        std::fs::write(&config, settings.to_string())?;
+
+        let (began, url) = (Instant::now(), format!("http://127.0.0.1:{http_port}"));
+        let mut process = Process(eyewitness(&config)?.arg("run").env("RUST_LOG", "warn").spawn()?);
+        let http = ureq::Agent::from(ureq::Agent::config_builder().proxy(None).timeout_global(Some(PATIENCE)).build());
+        wait_for("the daemon", || match process.0.try_wait()? {
+            Some(status) => bail!("the daemon ended with {status}"),
+            None => Ok(http.get(format!("{url}/readyz")).call().is_ok()),
+        })?;
+        let seconds_to_start = began.elapsed().as_secs_f64();
+
+        let (mut options, mut network) = (MqttOptions::new("bench", "127.0.0.1", mqtt_port), NetworkOptions::new());
+        network.set_tcp_nodelay(true);
+        options.set_network_options(network).set_keep_alive(10 * PATIENCE).set_max_packet_size(Some(1 << 20));
+        let mqtt = Client::new(options, 4);
+        mqtt.0.subscribe("eyewitness/answer", QoS::AtMostOnce)?;
+        let mut daemon = Self { seconds_to_start, url, http, mqtt, process, _broker: broker, config, _dir: dir };
+        while !matches!(daemon.next_event()?, Event::Incoming(Packet::SubAck(_))) {}
+        Ok(daemon)
+    }
+
+    /// The reply, and the milliseconds that it took to come.
+    pub fn ask(&mut self, door: Door, question: &str) -> Result<(Value, f64)> {
+        let began = Instant::now();
+        let reply = match door {
+            Door::Mqtt => {
+                self.mqtt.0.publish("eyewitness/ask", QoS::AtMostOnce, false, question.to_owned())?;
+                loop {
+                    if let Event::Incoming(Packet::Publish(reply)) = self.next_event()? {
+                        break reply.payload.to_vec();
+                    }
+                }
+            }
+            Door::Http => self.http.post(format!("{}/api/ask", self.url)).send(question)?.into_body().read_to_vec()?,
+            Door::CommandLine => eyewitness(&self.config)?.args(["ask", question]).output()?.stdout,
+        };
+        let took = 1e3 * began.elapsed().as_secs_f64();
+        Ok((serde_json::from_slice(&reply)?, took))
+    }
+
+    /// The sum of each of these metrics over its labels.
+    pub fn metrics<const N: usize>(&self, names: [&str; N]) -> Result<[f64; N]> {
+        let page = self.http.get(format!("{}/metrics", self.url)).call()?.into_body().read_to_string()?;
+        let value = |line: &str, name| {
+            let rest =
+                line.strip_prefix("eyewitness_")?.strip_prefix(name).filter(|rest| rest.starts_with(['{', ' ']))?;
+            rest.rsplit(' ').next()?.parse::<f64>().ok()
+        };
+        Ok(names.map(|name| page.lines().filter_map(|line| value(line, name)).sum()))
+    }
+
+    /// The seconds of CPU that it has used, and the most megabytes that it has held.
+    pub fn usage(&self) -> Result<(f64, f64)> {
+        let process = procfs::process::Process::new(self.process.0.id() as i32)?;
+        let (stat, kibibytes) = (process.stat()?, process.status()?.vmhwm.unwrap_or(0));
+        Ok(((stat.utime + stat.stime) as f64 / procfs::ticks_per_second() as f64, kibibytes as f64 * 1024.0 / 1e6))
+    }
+
+    fn next_event(&mut self) -> Result<Event> {
+        Ok(self.mqtt.1.recv_timeout(PATIENCE).map_err(|_| anyhow!("nothing came from the broker"))??)
+    }
+}
+
+fn eyewitness(config: &Path) -> Result<Command> {
+    let mut command = Command::new(std::env::current_exe()?);
+    command.arg("--config").arg(config);
+    Ok(command)
+}
+
+fn wait_for(what: &str, mut is_ready: impl FnMut() -> Result<bool>) -> Result<()> {
+    let began = Instant::now();
+    while !is_ready()? {
+        anyhow::ensure!(began.elapsed() < PATIENCE, "{what} did not start; run `eyewitness models pull` first");
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    Ok(())
+}
