@@ -231,13 +231,15 @@ impl Inquiry<'_> {
         subject.traits.retain(|said| said.is_attached || !said.follows_noun);
         let subjects = std::slice::from_ref(&subject);
         let [in_span, lately] = [facts, self.facts(shown, scope)].map(|facts| Facts { subjects, ..facts });
-        match (in_span.typical()?, lately.typical()?) {
-            (Some(one), _) => self.answerer.ask_network(self.query, shown, Some(one), true),
-            (_, Some(one)) => {
+        if let Some(one) = in_span.typical()? {
+            return self.answerer.ask_network(self.query, shown, Some(one), true);
+        }
+        match glance.as_ref().map(|_| lately.typical()).transpose()?.flatten() {
+            Some(one) => {
                 let gone = format!("the {} has just gone out of view", subject.kind.name);
                 Ok(self.answerer.ask_network(self.query, shown, Some(one), true)?.doubted(Reason::WeakEvidence, gone))
             }
-            _ => Ok(in_span.nothing(&in_span.sighted()?)),
+            None => Ok(in_span.nothing(&in_span.sighted()?)),
         }
     }
 }

@@ -59,7 +59,7 @@ impl Answerer {
 
     /// "A red umbrella", if there is just one, and its colour is plain.
     fn phrase_for(&self, label: Label, windows: &[Window]) -> Result<String> {
-        let mut seen = Sighted::all(windows, |track| track.label == label).filter(Sighted::is_believed);
+        let mut seen = Sighted::all(windows).filter(|seen| seen.track.label == label && seen.is_believed());
         let (Some(one), None) = (seen.next(), seen.next()) else { return Ok(label.name().into()) };
         let (colour, chance) = best(self.sight.colours(one.track, None)?);
         let is_plain = chance > PLAIN_COLOUR && label != Label::PERSON && !is_colourless(&one);

@@ -20,8 +20,8 @@ pub struct Window {
     /// In the order that they ended.
     pub tracks: Vec<Arc<Track>>,
     pub shots: Vec<Arc<Shot>>,
-    /// The places in `tracks` of the long stays, and of the rest in order of their start. It is made when first wanted.
-    pub(super) by_time: OnceLock<[Vec<usize>; 2]>,
+    /// The long stays and the rest, each with its place in `tracks`. It is made when first wanted.
+    pub(super) by_time: OnceLock<[Vec<(Span, usize)>; 2]>,
 }
 
 impl Window {
@@ -62,20 +62,16 @@ impl Window {
 
     /// Quick enough to ask once for each track of a busy day.
     pub fn tracks_during(&self, span: Span) -> impl Iterator<Item = &Track> {
-        let stay = |index: &usize| self.tracks[*index].stay;
         let [long, short] = self.by_time.get_or_init(|| {
-            let is_long = |index: &usize| stay(index).to.duration_since(stay(index).from) > LONG_STAY;
-            let (long, mut short): (Vec<usize>, Vec<usize>) = (0..self.tracks.len()).partition(is_long);
-            short.sort_by_key(|index| stay(index).from);
-            [long, short]
+            let stays = self.tracks.iter().enumerate().map(|(index, track)| (track.stay, index));
+            stays.partition(|(stay, _)| stay.to.duration_since(stay.from) > LONG_STAY).into()
         });
-        let starts_before = |time: Timestamp| short.partition_point(|index| stay(index).from < time);
-        let near = &short[starts_before(Span::ending_at(span.from, LONG_STAY).from)..];
-        let near = &near[..near.partition_point(|index| stay(index).from <= span.to)];
+        let near = short[short.partition_point(|(stay, _)| stay.to < span.from)..].iter();
+        let near = near.take_while(move |(stay, _)| stay.to.duration_since(span.to) <= LONG_STAY);
         long.iter()
             .chain(near)
-            .map(|&index| &*self.tracks[index])
-            .filter(move |track| track.stay.overlap(&span).is_some())
+            .filter(move |(stay, _)| stay.overlap(&span).is_some())
+            .map(|&(_, index)| &*self.tracks[index])
     }
 
     pub fn is_in_view(&self, track: &Track) -> bool {

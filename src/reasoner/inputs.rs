@@ -14,6 +14,8 @@ use crate::vision::MOTION_CELLS;
 /// A visual node is a CLIP embedding, which is its appearance, and then its motion: whether it is a shot or an object,
 /// a shot's changes, and an object's place and travel.
 pub const MOTION_WIDTH: usize = 2 + MOTION_CELLS + 9;
+/// The kind of node, the measurements, and the flags.
+pub const MOTION_PARTS: [i64; 3] = [2, MOTION_CELLS as i64 + 6, 3];
 const NODE_WIDTH: usize = CLIP_WIDTH + MOTION_WIDTH;
 pub const NODE_IS_SHOT: i64 = CLIP_WIDTH as i64;
 

@@ -15,7 +15,7 @@ use super::episodic::Knowledge;
 use super::fusion::Fusion;
 use super::gpt2::GPT2_WIDTH;
 use super::hga::Hga;
-use super::inputs::Batch;
+use super::inputs::{Batch, MOTION_PARTS};
 use super::layers::{linear, normalise};
 use super::settings::{self, Settings, Task};
 use super::word_head::{WordHead, cues};
@@ -23,6 +23,9 @@ use crate::embedding::CLIP_WIDTH;
 use crate::knowledge::Vocabulary;
 use crate::models::Runtime;
 use crate::question::{Bert, TOKEN_WIDTH};
+
+/// For each unit of `noise`, in shares of the picture.
+const MOTION_NOISE: f64 = 0.12;
 
 enum Encoder {
     Hga(Box<Hga>),
@@ -81,7 +84,7 @@ impl Network {
             knowledge: Knowledge::new(&root / "knowledge", settings.knowledge, CLIP_WIDTH as i64, d, dropout),
             fusion: Fusion::new(&root / "fusion", settings.fusion, d, slots),
             head: match settings.task {
-                Task::Open => Head::Words(WordHead::new(&root / "head", slots * d, d, words, dropout).into()),
+                Task::Open => Head::Words(WordHead::new(&root / "head", &settings, words).into()),
                 Task::Choice | Task::Count => Head::Number(linear(&root / "head", slots * d, 1)),
             },
             prefix: settings.has_decoder().then(|| {
@@ -109,8 +112,8 @@ impl Network {
         self.weights.device()
     }
 
-    /// How often each word is a training answer.
-    pub fn add_word_counts(&mut self, counts: &[f32]) {
+    /// How often each word is a training answer, and how often it is in a training question.
+    pub fn add_word_counts(&mut self, counts: &[[f32; 2]]) {
         if let Head::Words(head) = &mut self.head {
             head.add_counts(counts);
         }
@@ -121,16 +124,24 @@ impl Network {
     }
 
     pub fn forward(&self, batch: &Batch, train: bool) -> Thought {
-        let [pictures, motion] =
+        let [pictures, mut motion] =
             <[Tensor; 2]>::try_from(batch.nodes.items.split(CLIP_WIDTH as i64, 2)).expect("a node has two parts");
         let pictures = centred(&pictures, &self.typical_picture);
         let mut appearance = normalise(&pictures);
         let mut concepts = normalise(&centred(&batch.concepts.items, &self.typical_word));
-        if train {
+        let mut overview = normalise(&batch.nodes.with(pictures.shallow_clone()).mean()).unsqueeze(1);
+        if train && self.settings.blindfold + self.settings.noise > 0.0 {
             // With few clips, the encoder would learn each by heart and leave the head no reason to trust CLIP.
-            let shown = appearance.narrow(1, 0, 1).narrow(2, 0, 1).rand_like().ge(self.settings.blindfold);
-            let blur = |x: &Tensor| (x + x.randn_like() * self.settings.noise * x.std_dim(2, false, true)) * &shown;
-            (appearance, concepts) = (blur(&appearance), blur(&concepts));
+            let shown = overview.narrow(2, 0, 1).rand_like().ge(self.settings.blindfold);
+            // All of a scene's items get the same noise, which would otherwise average out over them.
+            let blur = |x: &Tensor| {
+                (x + x.narrow(1, 0, 1).randn_like() * self.settings.noise * x.std_dim(2, false, true)) * &shown
+            };
+            (appearance, concepts, overview) = (blur(&appearance), blur(&concepts), blur(&overview));
+            // Where things are, and how they move, would give a clip away as surely as its looks.
+            let parts = motion.split_with_sizes(MOTION_PARTS, 2);
+            let blurred = (&parts[1] + parts[1].randn_like() * MOTION_NOISE * self.settings.noise) * &shown;
+            motion = Tensor::cat(&[&parts[0], &blurred, &parts[2]], 2);
         }
 
         let nodes = batch.nodes.with(Tensor::cat(&[appearance, motion], 2));
@@ -148,7 +159,8 @@ impl Network {
         let logits = match &self.head {
             Head::Words(head) => {
                 let cues = self.settings.clip_cues.then(|| cues(batch, &pictures, &self.embeddings));
-                head.forward(&fused, &encoded.question, &self.standardised, cues.as_ref(), train)
+                let overview = overview.squeeze_dim(1).index_select(0, &batch.scenes);
+                head.forward(&fused, [&encoded.question, &overview], &self.standardised, cues.as_ref(), train)
             }
             Head::Number(head) => fused.flatten(1, 2).apply(head),
         };

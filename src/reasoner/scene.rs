@@ -61,8 +61,12 @@ impl Scene {
             Some(subject) => vec![subject],
             None => named.clone().filter_map(|(window, track)| Some((track, track.portrait()?, window.span))).collect(),
         };
-        objects.sort_by(|a, b| prominence(b).total_cmp(&prominence(a)));
-        objects.truncate(MOST_OBJECTS);
+        let by_prominence = |a: &Focus, b: &Focus| prominence(b).total_cmp(&prominence(a));
+        if objects.len() > MOST_OBJECTS {
+            objects.select_nth_unstable_by(MOST_OBJECTS, by_prominence);
+            objects.truncate(MOST_OBJECTS);
+        }
+        objects.sort_by(by_prominence);
 
         let mut shots: Vec<&Arc<Shot>> = windows.iter().flat_map(|window| &window.shots).collect();
         shots.sort_by_key(|shot| shot.time);
@@ -86,7 +90,10 @@ impl Scene {
             ),
             objects: objects.iter().map(object).collect(),
             shots: shots.iter().map(|shot| (shot.scene.embedding.clone(), shot.scene.motion)).collect(),
-            labels: Vec::from_iter(std::collections::BTreeSet::from_iter(labels)),
+            labels: labels.fold(Vec::new(), |mut distinct, label| {
+                distinct.extend((!distinct.contains(&label)).then_some(label));
+                distinct
+            }),
         }
     }
 

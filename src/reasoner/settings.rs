@@ -19,6 +19,8 @@ pub struct Settings {
     pub fusion: Fusion,
     pub slots: i64,
     pub clip_cues: bool,
+    #[serde(default)]
+    pub shortcut: bool,
     pub answerer: Answerer,
     pub head_share: f32,
     pub blindfold: f64,

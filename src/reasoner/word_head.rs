@@ -7,18 +7,24 @@ use tch::{Kind, Tensor, nn};
 
 use super::inputs::{Batch, NODE_IS_SHOT};
 use super::layers::{linear, normalise};
+use super::settings::Settings;
 use crate::embedding::CLIP_WIDTH;
 
 /// Support in the average shot, the best shot and the best object; whether the question has the word; and whether a
 /// track has it as its label.
 const CUES: i64 = 5;
-/// A word that training never gave is taken to be as common as one that it gave this often.
-const UNTAUGHT_USES: f32 = 40.0;
+/// A word that training never gave as an answer is taken to be as common as one that it gave this often, and a share of
+/// the times that questions used it more.
+const UNTAUGHT_USES: f32 = 6.0;
+const USES_A_MENTION: f32 = 0.3;
+const MOST_UNTAUGHT_USES: f32 = 200.0;
 /// Brings support, which spreads by about 0.02, to the scale of a logit.
 const SUPPORT_SCALE: f64 = 50.0;
 
 pub struct WordHead {
     summary: nn::Linear,
+    /// Of the question, of the overview, and the gate that the one sets on the other.
+    shortcut: Option<[nn::Linear; 3]>,
     meaning: nn::Linear,
     habits: Tensor,
     bias: Tensor,
@@ -30,9 +36,12 @@ pub struct WordHead {
 }
 
 impl WordHead {
-    pub fn new(path: nn::Path, inputs: i64, d: i64, words: i64, dropout: f64) -> Self {
+    pub fn new(path: nn::Path, settings: &Settings, words: i64) -> Self {
+        let Settings { width: d, slots, dropout, .. } = *settings;
+        let shortcut = [("question", d), ("overview", CLIP_WIDTH as i64), ("gate", d)];
         Self {
-            summary: linear(&path / "summary", inputs, d),
+            summary: linear(&path / "summary", slots * d, d),
+            shortcut: settings.shortcut.then(|| shortcut.map(|(name, inputs)| linear(&path / name, inputs, d))),
             meaning: linear(&path / "meaning", CLIP_WIDTH as i64, d),
             habits: path.zeros("habits", &[words, d]),
             bias: path.zeros("bias", &[words]),
@@ -43,10 +52,15 @@ impl WordHead {
         }
     }
 
-    /// Starts each new word at its frequency, which would otherwise take many steps to learn.
-    pub fn add_counts(&mut self, counts: &[f32]) {
-        let counts = Tensor::from_slice(counts).to_device(self.bias.device());
-        let start = counts.log1p().where_self(&counts.gt(0.0), &Tensor::from(UNTAUGHT_USES.ln()));
+    /// Starts each new word at its frequency, which would otherwise take many steps to learn. `counts` has how often each
+    /// is an answer, and how often it is in a question.
+    pub fn add_counts(&mut self, counts: &[[f32; 2]]) {
+        let guess = |mentions: f32| (UNTAUGHT_USES + USES_A_MENTION * mentions).min(MOST_UNTAUGHT_USES);
+        let start = counts
+            .iter()
+            .map(|&[answers, mentions]| if answers > 0.0 { answers.ln_1p() } else { guess(mentions).ln() });
+        let [start, counts] = [Vec::from_iter(start), counts.iter().map(|[answers, _]| *answers).collect()]
+            .map(|values| Tensor::from_slice(&values).to_device(self.bias.device()));
         tch::no_grad(|| {
             self.bias.copy_(&self.bias.where_self(&self.taught.gt(0.0), &start));
             self.taught.copy_(&(&self.taught + counts).gt(0.0));
@@ -57,18 +71,27 @@ impl WordHead {
         self.taught.double_value(&[word as i64]) > 0.0
     }
 
-    /// F^M [b, slots, d] and the standardised embeddings [v, 768] → logits [b, v]. How far to trust each cue is learned
-    /// from the question and from the word.
+    /// F^M [b, slots, d], the question [b, d], the scene's mean picture [b, 768] and the standardised embeddings [v, 768]
+    /// → logits [b, v]. How far to trust each cue is learned from the question and from the word.
     pub fn forward(
         &self,
         fused: &Tensor,
-        question: &Tensor,
+        [question, overview]: [&Tensor; 2],
         embeddings: &Tensor,
         cues: Option<&Tensor>,
         train: bool,
     ) -> Tensor {
-        let words: Tensor = 0.1 * embeddings.apply(&self.meaning) + &self.habits;
-        let summary = normalise(&fused.flatten(1, 2).apply(&self.summary)).dropout(self.dropout, train);
+        let mut words: Tensor = 0.1 * embeddings.apply(&self.meaning) + &self.habits;
+        if !train {
+            // The taught words' habits sink together as they learn, and would leave the others standing above them all.
+            let usual = self.taught.matmul(&self.habits) / self.taught.sum(None).clamp_min(1.0);
+            words = words.addr(&(1.0 - &self.taught), &usual);
+        }
+        let mut summary = fused.flatten(1, 2).apply(&self.summary);
+        if let Some([of_question, of_overview, gate]) = &self.shortcut {
+            summary += question.apply(of_question) + 0.5 * overview.apply(of_overview) * question.apply(gate).sigmoid();
+        }
+        let summary = normalise(&summary).dropout(self.dropout, train);
         let mut logits = summary.linear(&words, Some(&self.bias));
         if let Some(cues) = cues {
             let trust: Tensor = 0.3 * (question.apply(&self.trust).unsqueeze(2) + words.apply(&self.visibility).tr());

@@ -87,7 +87,7 @@ impl Corpus {
         let (uses, mut random) = (word_counts(&training, &vocabulary), seeded());
         let withheld = Vec::from_iter(
             uses.iter()
-                .map(|&uses| random.random_bool(data.withhold_answers) && uses as usize <= MOST_USES_TO_WITHHOLD),
+                .map(|&[uses, _]| random.random_bool(data.withhold_answers) && uses as usize <= MOST_USES_TO_WITHHOLD),
         );
         training.retain(|item| item.word.map_or(learns_any_text, |word| !withheld[word]));
         ensure!(
@@ -98,9 +98,13 @@ impl Corpus {
     }
 }
 
-pub fn word_counts(items: &[Item], vocabulary: &Vocabulary) -> Vec<f32> {
-    let mut counts = vec![0.0; vocabulary.words.len()];
-    items.iter().filter_map(|item| item.word).for_each(|word| counts[word] += 1.0);
+/// How often each word is an answer, and how often it is in a question.
+pub fn word_counts(items: &[Item], vocabulary: &Vocabulary) -> Vec<[f32; 2]> {
+    let mut counts = vec![[0.0; 2]; vocabulary.words.len()];
+    items.iter().filter_map(|item| item.word).for_each(|word| counts[word][0] += 1.0);
+    // The everyday questions come from a few patterns, so their words say nothing of what is common.
+    let words = items.iter().filter(|item| !item.example.everyday).flat_map(|item| &item.example.question);
+    words.filter_map(|word| vocabulary.position(word)).for_each(|word| counts[word][1] += 1.0);
     counts
 }
 

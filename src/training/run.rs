@@ -65,7 +65,8 @@ pub fn train(
     if let Some(start) = &start {
         network.adopt(start);
     }
-    network.add_word_counts(&word_counts(&corpus.training, &corpus.vocabulary));
+    let counts = word_counts(&corpus.training, &corpus.vocabulary);
+    network.add_word_counts(&counts);
 
     let [latest, best] = ["latest", "best"].map(|ending| output.with_added_extension(ending));
     let mut standing = Standing { fingerprint, epochs: 0, best_epoch: 0, best_loss: f64::MAX };
@@ -84,6 +85,8 @@ pub fn train(
         Run { reasoner: Reasoner::new(&runtime.exact(), network)?, corpus: &corpus, schedule: &recipe.training };
     run.train_encoder(&mut standing, &latest, &best)?;
     run.reasoner.network.adopt(&Checkpoint::open(Some(&best))?.network(&runtime)?);
+    // Weight decay has worn down the untaught words, which had nothing to hold them up.
+    run.reasoner.network.add_word_counts(&counts);
     run.train_prefix()?;
     Checkpoint::save(&run.reasoner.network, &(), output)?;
     [latest, best].iter().try_for_each(std::fs::remove_file)?;

@@ -100,8 +100,10 @@ impl Analyser {
             fit(picture.size(), self.settings.detect_size.0.min((longest as f32 * GREATEST_ENLARGEMENT) as u32));
         let window =
             self.attention.decide(change.as_ref(), || self.background.foreground(&thumbnail), &pursuit, whole, time);
-        // In a dim picture the detector finds an animal only now and then, and needs all the context that there is.
-        let levelled = window.and_then(|_| picture.levelled());
+        // In a dim picture the detector finds an animal only now and then, and needs all the looks and context that there are.
+        let is_prowling =
+            change.as_ref().is_some_and(|change| change.is_motion()) && self.tracker.has_anything_alive(time);
+        let levelled = (window.is_some() || is_prowling).then(|| picture.levelled()).flatten();
         let window = if levelled.is_some() { Some(Window { region: Rect::WHOLE, size: whole }) } else { window };
         drop(gate);
 

@@ -126,9 +126,9 @@ impl Attention {
         self.unexplained.retain(|patch| !is_waiting(patch) && !is_beside(patch));
 
         let patience = match self.unexplained.iter().map(Rect::scale).reduce(f32::max) {
-            _ if !pursuit.unsettled.is_empty() => 0.0,
+            _ if !pursuit.unsettled.is_empty() || pursuit.has_meeting() => 0.0,
             Some(SPECK..) => 0.0,
-            _ if pursuit.is_hard() => HARD_PURSUIT,
+            _ if pursuit.is_changing_shape() => HARD_PURSUIT,
             Some(_) => EASY_PURSUIT,
             None if pursuit.astir().next().is_none() => f64::INFINITY,
             None if pursuit.is_idle() => IDLE_PURSUIT,

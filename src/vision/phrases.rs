@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
-use parking_lot::Mutex;
+use parking_lot::RwLock;
 
 use super::clip::{TextTower, embed_subjects};
 use crate::embedding::Embedding;
@@ -15,7 +15,7 @@ const MOST_LEARNED: usize = 4096;
 
 pub struct Phrases {
     prepared: HashMap<String, Embedding>,
-    learned: Mutex<HashMap<String, Embedding>>,
+    learned: RwLock<HashMap<String, Embedding>>,
     tower: Worker<TextTower>,
 }
 
@@ -25,7 +25,7 @@ impl Phrases {
         let embeddings = embed_subjects(runtime, &common)?;
         Ok(Self {
             prepared: common.into_iter().zip(embeddings).collect(),
-            learned: Mutex::default(),
+            learned: RwLock::default(),
             tower: Worker::spawn("phrase", Priority::Questions, TextTower::load(runtime, Priority::Questions)?)?,
         })
     }
@@ -36,12 +36,12 @@ impl Phrases {
 
     /// "A photo of SUBJECT".
     pub fn embed(&self, subject: &str) -> Result<Embedding> {
-        if let Some(known) = self.prepared.get(subject).cloned().or_else(|| self.learned.lock().get(subject).cloned()) {
+        if let Some(known) = self.prepared.get(subject).cloned().or_else(|| self.learned.read().get(subject).cloned()) {
             return Ok(known);
         }
         let wanted = subject.to_owned();
         let embedding = self.tower.run(move |tower| tower.embed(&wanted))?;
-        let mut learned = self.learned.lock();
+        let mut learned = self.learned.write();
         if learned.len() == MOST_LEARNED {
             learned.clear();
         }

@@ -12,9 +12,11 @@ mod single;
 mod statement;
 
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
 use anyhow::Result;
 use jiff::ZonedDateTime;
+use rayon::prelude::*;
 
 pub use likeness::{is_colourless, is_unverifiable};
 pub use sighted::Sighted;
@@ -26,7 +28,7 @@ use super::place::Place;
 use super::sight::Sight;
 use crate::clock::Span;
 use crate::memory::{Track, Window};
-use crate::question::{Activity, Course, Intent, Query, Subject, Trait};
+use crate::question::{Activity, Course, Intent, Pick, Query, Subject, Trait};
 use likeness::Likeness;
 
 /// The confidence in having seen nothing, and in what was plainly seen. The detector misses small and hidden things.
@@ -35,6 +37,10 @@ const RELIABILITY: f32 = 0.96;
 const LOITERING_SECONDS: f64 = 15.0;
 /// Less likely tracks make no difference to an answer.
 const NEGLIGIBLE: f32 = 0.02;
+/// A long history is weighed on every core, in parts of this size.
+const TRACKS_A_TASK: usize = 2048;
+/// The one that is meant by "the last" is among this many.
+const ENOUGH: usize = 32;
 
 /// Where to look on one camera. Nowhere, if the camera does not show the place.
 pub type Lookout<'a> = Vec<Place<'a>>;
@@ -57,16 +63,34 @@ pub struct Facts<'a> {
 }
 
 impl<'a> Facts<'a> {
-    /// Every track that might be one of the subjects, the latest first.
+    /// Every track that might be one of the subjects, the latest first. For a question that is only about the latest,
+    /// the earlier ones may be left out.
     pub fn sighted(&self) -> Result<Vec<Sighted<'a>>> {
+        let mut found = Vec::new();
+        for (camera, window) in self.windows.iter().enumerate() {
+            let mut parts = window.tracks.rchunks(TRACKS_A_TASK);
+            let latest = self.sighted_among(camera, parts.next().unwrap_or_default())?;
+            let is_enough =
+                self.wants_only_latest() && latest.iter().filter(|seen| seen.is_believed()).count() >= ENOUGH;
+            found.extend(latest);
+            if !is_enough && parts.len() > 0 {
+                let earlier = Vec::from_iter(parts).into_par_iter().map(|tracks| self.sighted_among(camera, tracks));
+                found.extend(earlier.collect::<Result<Vec<_>>>()?.into_iter().flatten());
+            }
+        }
+        found.sort_by_cached_key(|seen| std::cmp::Reverse((seen.time_of(self.activity), seen.stay.from)));
+        Ok(found)
+    }
+
+    fn sighted_among(&self, camera: usize, tracks: &'a [Arc<Track>]) -> Result<Vec<Sighted<'a>>> {
         // What surely has another label of traffic is passed over at a glance.
-        let may_be_meant = |track: &Track| {
+        let may_be_meant = |track: &&Arc<Track>| {
             !track.label.is_traffic()
                 || self.subjects.iter().any(|subject| track.verdict.confidence_in(&subject.kind.labels) > 0.0)
         };
         let mut found = Vec::new();
-        for seen in Sighted::all(self.windows, may_be_meant) {
-            let first = found.len();
+        for track in tracks.iter().rev().filter(may_be_meant) {
+            let (seen, first) = (Sighted::of(camera, &self.windows[camera], track), found.len());
             found.extend(self.stays(seen).map(|stay| self.acting(stay)).filter(|stay| stay.chance > 0.0));
             if found.len() > first {
                 let fit = self
@@ -77,8 +101,14 @@ impl<'a> Facts<'a> {
             }
         }
         found.retain(|stay| stay.chance > NEGLIGIBLE);
-        found.sort_by_cached_key(|seen| std::cmp::Reverse((seen.time_of(self.activity), seen.stay.from)));
         Ok(found)
+    }
+
+    fn wants_only_latest(&self) -> bool {
+        let is_of_one =
+            [Intent::When, Intent::Duration, Intent::Direction, Intent::Colour, Intent::Choice, Intent::Open];
+        is_of_one.contains(&self.query.form.intent)
+            && matches!(self.subjects[0].pick, None | Some(Pick::FromLast(..ENOUGH)))
     }
 
     /// Its stays in the places asked about, each with the chance that it was there. To cross a line takes a moment.

@@ -14,9 +14,7 @@ use crate::vision::Label;
 impl Facts<'_> {
     pub fn recap(&self) -> Finding {
         let mut events: Vec<(&str, Sighted)> = Vec::new();
-        for seen in
-            Sighted::all(self.windows, |_| true).filter(|seen| seen.is_believed() || seen.chance_of_goods() >= 0.5)
-        {
+        for seen in Sighted::all(self.windows).filter(|seen| seen.is_believed() || seen.chance_of_goods() >= 0.5) {
             let Some(stay) = self.stays(seen).find(Sighted::is_believed) else { continue };
             let did = |activity| stay.chance_of(activity) >= 0.5;
             let event = match (seen.track.label.is_traffic(), stay.is_in_view()) {
@@ -30,15 +28,17 @@ impl Facts<'_> {
             };
             events.push((event, stay));
         }
-        events.sort_by_key(|(_, seen)| std::cmp::Reverse(seen.stay_so_far().to));
+        events.sort_by_cached_key(|(_, seen)| std::cmp::Reverse(seen.stay_so_far().to));
 
+        let mut counts: BTreeMap<(Label, &str), usize> = BTreeMap::new();
+        events.iter().for_each(|(event, seen)| *counts.entry((seen.track.label, event)).or_default() += 1);
         let census = |of: &dyn Fn(&str) -> bool| {
-            let mut counts: BTreeMap<Label, usize> = BTreeMap::new();
-            events
+            let mut totals: BTreeMap<Label, usize> = BTreeMap::new();
+            counts
                 .iter()
-                .filter(|(event, _)| of(event))
-                .for_each(|(_, seen)| *counts.entry(seen.track.label).or_default() += 1);
-            listed(&Vec::from_iter(counts.into_iter().map(|(label, count)| counted(count, label.name()))))
+                .filter(|((_, event), _)| of(event))
+                .for_each(|((label, _), count)| *totals.entry(*label).or_default() += count);
+            listed(&Vec::from_iter(totals.into_iter().map(|(label, count)| counted(count, label.name()))))
         };
         let kinds = ["came and went", "came and stayed", "moved about", "left", "got put down", "got taken away"];
         let told = kinds.iter().map(|kind| (census(&|event| event == *kind), kind)).filter(|(who, _)| !who.is_empty());

@@ -25,16 +25,14 @@ pub struct Sighted<'a> {
 }
 
 impl<'a> Sighted<'a> {
-    /// Each camera's tracks that pass the test, from the latest back.
-    pub fn all(windows: &'a [Window], test: impl Fn(&Track) -> bool + Copy) -> impl Iterator<Item = Sighted<'a>> {
-        let of_window = move |(camera, window): (usize, &'a Window)| {
-            window.tracks.iter().rev().filter(move |track| test(track)).map(move |track| Sighted {
-                camera,
-                window,
-                track,
-                stay: track.stay,
-                chance: reality(window, track, &[track.label]),
-            })
+    /// With the chance that it is real.
+    pub fn of(camera: usize, window: &'a Window, track: &'a Track) -> Self {
+        Self { camera, window, track, stay: track.stay, chance: reality(window, track, &[track.label]) }
+    }
+
+    pub fn all(windows: &'a [Window]) -> impl Iterator<Item = Sighted<'a>> {
+        let of_window = |(camera, window): (usize, &'a Window)| {
+            window.tracks.iter().rev().map(move |track| Self::of(camera, window, track))
         };
         windows.iter().enumerate().flat_map(of_window)
     }

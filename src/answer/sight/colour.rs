@@ -1,10 +1,12 @@
 //! An object's colour, from CLIP and its pixels together. CLIP knows white in shadow from grey, and the pixels know
 //! a jacket from the trousers below it.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 
 use super::{Sight, over_views, points};
-use crate::embedding::softmax;
+use crate::embedding::{Embedding, softmax};
 use crate::knowledge::Colour;
 use crate::memory::{Glimpse, Track};
 use crate::vision::{Band, Label};
@@ -12,6 +14,8 @@ use crate::vision::{Band, Label};
 /// How common each colour is, in the order of [`Colour::all`].
 const USUAL: [f32; Colour::COUNT] = [5.0, 4.0, 3.0, 2.0, 0.4, 0.6, 0.8, 3.0, 0.4, 0.5, 1.2];
 const USUAL_HAIR: [f32; Colour::COUNT] = [5.0, 0.2, 0.6, 0.2, 0.1, 2.0, 0.01, 0.01, 0.01, 0.02, 5.0];
+
+const MOST_SWATCHES: usize = 256;
 
 const OUTER: &str =
     "jacket coat hoodie jumper sweater cardigan fleece parka raincoat blazer sweatshirt suit vest anorak pullover";
@@ -73,12 +77,25 @@ impl Sight {
     /// The chance of each colour, for the track itself or for something that it wears or carries. A person's own
     /// colour is that of their top.
     pub fn colours(&self, track: &Track, item: Option<&str>) -> Result<Vec<f32>> {
-        self.read(&Part::of(track.label, item), &track.portraits, Some(track))
+        let key = (track.label, item.map(String::from));
+        let known = self.swatches.read().get(&key).cloned();
+        let swatches = match known {
+            Some(known) => known,
+            None => {
+                let fresh = Arc::new(self.swatches_of(Part::of(track.label, item))?);
+                let mut all = self.swatches.write();
+                if all.len() == MOST_SWATCHES {
+                    all.clear();
+                }
+                all.entry(key).or_insert(fresh).clone()
+            }
+        };
+        Ok(swatches.read(&track.portraits, Some(track)))
     }
 
     /// The same for something in the scene, which has no box of its own.
     pub fn colours_in(&self, view: &Glimpse, noun: &str) -> Result<Vec<f32>> {
-        self.read(&Part::whole(noun), std::slice::from_ref(view), None)
+        Ok(self.swatches_of(Part::whole(noun))?.read(std::slice::from_ref(view), None))
     }
 
     /// Whether any colour asked of this item is that of the clothes as such, so that the item need not be checked.
@@ -86,19 +103,28 @@ impl Sight {
         item == "hair" || Part::of(Label::PERSON, Some(item)).band.is_some()
     }
 
-    fn read(&self, part: &Part, views: &[Glimpse], track: Option<&Track>) -> Result<Vec<f32>> {
+    fn swatches_of(&self, part: Part) -> Result<Swatches> {
+        Ok(Swatches { texts: part.phrases().map(|phrase| self.embed(&phrase)).collect::<Result<_>>()?, part })
+    }
+}
+
+/// A part with its phrase embedded for each colour, which a question over a week needs for every track.
+pub(super) struct Swatches {
+    part: Part,
+    texts: Vec<Embedding>,
+}
+
+impl Swatches {
+    fn read(&self, views: &[Glimpse], track: Option<&Track>) -> Vec<f32> {
         // Pixels alone must carry more weight.
-        let [of_clip, of_pixels] = if views.is_empty() { [0.0, 1.2] } else { part.weights };
-        let mut chances = Vec::new();
-        for ((colour, phrase), usual) in Colour::all().zip(part.phrases()).zip(part.usual) {
-            let clip = match views {
-                [] => 0.0,
-                _ => self.embed(&phrase).map(|text| over_views(views, |view| points(&text, view)))?,
-            };
-            let share = part.band.zip(track).map_or(0.0, |(band, track)| track.palette.share(band, colour));
-            chances.push(of_clip * clip + of_pixels * (share + 0.03).ln() + 0.9 * usual.ln());
-        }
+        let [of_clip, of_pixels] = if views.is_empty() { [0.0, 1.2] } else { self.part.weights };
+        let logit = |((colour, text), usual): ((Colour, &Embedding), f32)| {
+            let clip = if views.is_empty() { 0.0 } else { over_views(views, |view| points(text, view)) };
+            let share = self.part.band.zip(track).map_or(0.0, |(band, track)| track.palette.share(band, colour));
+            of_clip * clip + of_pixels * (share + 0.03).ln() + 0.9 * usual.ln()
+        };
+        let mut chances = Vec::from_iter(Colour::all().zip(&self.texts).zip(self.part.usual).map(logit));
         softmax(&mut chances);
-        Ok(chances)
+        chances
     }
 }

@@ -2,9 +2,11 @@
 
 mod colour;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use anyhow::Result;
+use parking_lot::RwLock;
 
 use super::chance::{logistic, odds};
 use crate::embedding::{Embedding, best, softmax};
@@ -23,6 +25,8 @@ const PLAIN_SCALE: f32 = 1.0;
 pub struct Sight {
     filter: Arc<ConceptFilter>,
     phrases: Phrases,
+    /// By label, and by the item whose colour is asked.
+    swatches: RwLock<HashMap<(Label, Option<String>), Arc<colour::Swatches>>>,
 }
 
 /// Cosines are small, so they are used in hundredths.
@@ -52,7 +56,7 @@ impl Sight {
             .chain(Label::all().map(|label| label.name().to_owned()))
             .chain(COMMON_ITEMS.map(with_item))
             .chain(colour::common_phrases());
-        Ok(Self { phrases: Phrases::load(runtime, common.collect())?, filter })
+        Ok(Self { phrases: Phrases::load(runtime, common.collect())?, filter, swatches: RwLock::default() })
     }
 
     pub fn pulse(&self) -> Pulse {

@@ -64,9 +64,11 @@ pub struct Target {
     /// Seconds for which it is believed on weak evidence. Weak detections carry a real object through a bad patch,
     /// but they would also keep a bollard alive for ever as the person who passed it.
     credit: f32,
-    /// The background shows that it has been put there, so the pixels alone can vouch for it for ever.
+    /// The background shows that it has been put there.
     is_foreign: bool,
     detected: Timestamp,
+    /// How often the detector has missed it in the open, since it was last seen.
+    searches: u8,
     /// When its credit was last reckoned.
     judged: Timestamp,
     /// When it was last known to be at `rect`: by detection, by pursuit, or because nothing there had changed.
@@ -143,6 +145,10 @@ impl Target {
     }
 
     fn follow(&mut self, detection: &Detection, look: Look, picture: &Picture, now: Timestamp) {
+        // A cat that the detector had doubted for a bush proves itself by getting up.
+        if self.is_at_rest() && detection.score > 0.95 && self.rect.iou(&detection.rect) < 0.6 {
+            self.credit = self.credit.max(STARTING_CREDIT);
+        }
         self.step_to(detection.rect, now);
         self.opinions.vote(detection.label, detection.score);
         self.palette.add(picture, detection.rect);
@@ -162,16 +168,30 @@ impl Target {
             self.resting = (now, rect);
         }
         self.opinions.moved |= self.first_seen.1.distance(&rect) > 0.7 * self.rect.scale().max(rect.scale());
-        (self.reach, self.rect, self.seen) = (self.reach.joined(&rect), rect, now);
+        (self.reach, self.rect, self.seen, self.searches) = (self.reach.joined(&rect), rect, now, 0);
     }
 
     /// Only standing still builds up much credit.
     fn earn(&mut self, rate: f32, now: Timestamp) {
         let most = (1.5 + 2.0 * seconds_between(self.resting.0, now) as f32).min(600.0);
         let seconds = seconds_between(std::mem::replace(&mut self.judged, now), now) as f32;
-        // What is at rest is seldom looked at, so each look speaks for longer.
-        let speaks_for = if self.is_at_rest() { 10.0 } else { 1.0 };
-        self.credit = (self.credit + rate * seconds.min(speaks_for)).clamp(-2.0, most);
+        // What is at rest is seldom looked at, so each look speaks for longer. Yet no single one may end it.
+        let (speaks_for, rate) = match self.is_at_rest() {
+            true if self.was_put_there() => (10.0, rate.max(0.0)),
+            true => (10.0, rate),
+            false => (1.0, rate),
+        };
+        let least = if self.credit > STARTING_CREDIT { STARTING_CREDIT / 2.0 } else { (self.credit - 1.0).max(-2.0) };
+        self.credit = (self.credit + rate * seconds.min(speaks_for)).clamp(least, most);
+    }
+
+    /// Then the pixels alone can vouch for it for ever.
+    fn was_put_there(&self) -> bool {
+        self.is_stray() || self.is_foreign || (self.opinions.moved && !self.opinions.has_voted_for_traffic())
+    }
+
+    fn is_behind(&self, boxes: &[Rect]) -> bool {
+        boxes.iter().any(|other| *other != self.rect && other.shared_area(&self.rect) > 0.2 * self.rect.area())
     }
 
     fn is_unmoved(&self, picture: &Picture) -> bool {
@@ -213,13 +233,15 @@ impl Tracker {
         }
 
         let found: Vec<Rect> = detections.iter().map(|detection| detection.rect).collect();
+        let traffic = self.traffic(now);
         for target in self.targets.iter_mut().filter(|target| target.seen != now && target.is_confirmed()) {
+            target.searches = target.searches.saturating_add(u8::from(!target.is_behind(&traffic)));
             // The detector's view of a still object flickers, so the pixels may vouch for it.
             if target.credit > 0.0
                 && !found.iter().any(|rect| rect.iou(&target.rect) > 0.5)
                 && target.is_unmoved(picture)
             {
-                target.earn(if target.is_stray() || target.is_foreign { 0.0 } else { -1.0 }, now);
+                target.earn(-1.0, now);
                 target.seen = now;
             }
         }
@@ -245,6 +267,13 @@ impl Tracker {
             .filter(|target| target.opinions.has_voted_for_traffic())
             .filter_map(|target| target.place(now))
             .collect()
+    }
+
+    pub fn has_anything_alive(&self, now: Timestamp) -> bool {
+        let is_alive = |label: Label| label.is_traffic() && !label.is_vehicle();
+        self.targets.iter().any(|target| {
+            target.place(now).is_some() && target.opinions.verdict().is_some_and(|it| is_alive(it.label()))
+        })
     }
 
     /// The boxes of what was detected in this frame, but for fixtures.
@@ -313,6 +342,7 @@ impl Tracker {
             is_foreign: false,
             detected: now,
             judged: now,
+            searches: 0,
             seen: now,
         });
     }

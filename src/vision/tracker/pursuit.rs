@@ -19,6 +19,7 @@ const SEARCH: f32 = 2.3;
 const SHADOW: f32 = 1.5;
 /// With less of its box changed than this, an object is where it was.
 const STIRRED: f32 = 0.04;
+const MOST_SEARCHES: u8 = 2;
 const CROWD: usize = 4;
 const LUGGAGE: [&str; 4] = ["backpack", "handbag", "suitcase", "umbrella"];
 
@@ -75,6 +76,7 @@ pub struct Pursuit {
     pub fidgeting: Vec<Rect>,
     /// One of those is a fixture, which the detector may know only in the context of the whole picture.
     doubts_fixture: bool,
+    has_lost_goods: bool,
     still: Vec<usize>,
     /// Goods that are on the move, and so go with someone. They are looked at when their bearer is.
     carried: Vec<Mover>,
@@ -104,12 +106,14 @@ impl Pursuit {
         self.moving.iter().all(|one| one.unlike < 0.4 && one.swept.area() < 1.25 * SHADOW * SHADOW * one.rect.area())
     }
 
-    /// Whether something is changing its shape, or could be taken for its neighbour.
-    pub fn is_hard(&self) -> bool {
-        let meets_another = |one: &Mover| {
-            self.moving.iter().any(|other| other.index != one.index && other.rect.shared_area(&one.rect) > 0.0)
-        };
-        self.moving.iter().any(|one| one.unlike > 0.6 || meets_another(one))
+    pub fn is_changing_shape(&self) -> bool {
+        self.has_lost_goods || self.moving.iter().any(|one| one.unlike > 0.6)
+    }
+
+    /// Whether two things are so near that one could be taken for the other.
+    pub fn has_meeting(&self) -> bool {
+        let meet = |one: &Mover, other: &Mover| one.index != other.index && one.swept.shared_area(&other.rect) > 0.0;
+        self.moving.iter().any(|one| self.moving.iter().any(|other| meet(one, other)))
     }
 }
 
@@ -122,7 +126,7 @@ impl Target {
 impl Tracker {
     /// `change` is since the detector last looked.
     pub fn pursue(&self, picture: &Picture, change: &Change, now: Timestamp) -> Pursuit {
-        let mut pursuit = Pursuit::default();
+        let (mut pursuit, traffic) = (Pursuit::default(), self.traffic(self.updated.unwrap_or(now)));
         for (index, target) in self.targets.iter().enumerate() {
             let is_current = Some(target.seen) == self.updated;
             let is_just_missed = !is_current && seconds_between(target.seen, now) <= COAST_SECONDS + 0.25;
@@ -136,6 +140,15 @@ impl Tracker {
                 pursuit.unsettle(target, now);
             }
             if !is_current {
+                // A bag that its owner stood over, or a car behind a van, is looked for once it is in the clear.
+                if !is_just_missed
+                    && target.opinions.has_votes()
+                    && target.searches < MOST_SEARCHES
+                    && !target.is_behind(&traffic)
+                {
+                    pursuit.unsettle(target, now);
+                    pursuit.doubts_fixture = true;
+                }
                 continue;
             }
             if !target.is_stirred(change) || target.is_unmoved(picture) {
@@ -160,7 +173,7 @@ impl Tracker {
                         let mover = Mover { index, rect, swept: boxed.joined(&rect).grown(SHADOW), unlike };
                         if is_carried { &mut pursuit.carried } else { &mut pursuit.moving }.push(mover)
                     }
-                    None if is_carried => {}
+                    None if is_carried => pursuit.has_lost_goods = true,
                     None => pursuit.unsettle(target, now),
                 }
             }
