@@ -29,7 +29,7 @@ pub use site::{Area, Site, Watched};
 
 use crate::config::Config;
 use crate::knowledge::{ConceptFilter, Kinds, WordNet};
-use crate::models::Runtime;
+use crate::models::{Runtime, release_free_memory};
 use crate::picture::Rect;
 use crate::question::{Reader, Setting};
 use crate::reasoner::{Checkpoint, Oracle, Task};
@@ -56,7 +56,7 @@ pub struct Answerer {
 }
 
 impl Answerer {
-    /// With the eyes whose observations it will answer from. All their models are loaded side by side.
+    /// With the eyes whose observations it will answer from.
     pub fn load(runtime: &Runtime, config: &Config) -> Result<(Self, Eyes)> {
         // libtorch's threads meet at a spinning barrier after every operation. With the detector on the other cores,
         // two take twice as long as one, and now and then seven times.
@@ -68,8 +68,10 @@ impl Answerer {
             "`reasoner.checkpoint` is for {:?} questions, and cannot answer open ones",
             settings.task
         );
+        // First and alone, since GPT-2 needs a gigabyte while it is being narrowed.
+        let oracle = Oracle::spawn(runtime, network)?;
+        release_free_memory();
         let loaded = std::thread::scope(|scope| {
-            let oracle = scope.spawn(|| Oracle::spawn(runtime, network));
             let reader =
                 scope.spawn(|| Reader::load(runtime, Kinds::new(WordNet::open(&config.knowledge.wordnet_dir)?)));
             let eyes = Eyes::load(runtime, config)?;
@@ -81,12 +83,11 @@ impl Answerer {
                 recent: config.memory.recent.0,
                 blind_to: eyes.detector.blind_to(),
                 reader: Worker::spawn("read", Priority::Questions, reader.join().expect("loading does not panic")?)?,
-                oracle: oracle.join().expect("loading does not panic")?,
+                oracle,
             };
             Ok((answerer, eyes))
         });
-        // SAFETY: it only hands the allocator's free pages, here the weights' float32 originals, back to the system.
-        unsafe { libc::malloc_trim(0) };
+        release_free_memory();
         loaded
     }
 

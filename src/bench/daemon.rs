@@ -117,11 +117,12 @@ impl Daemon {
         Ok(names.map(|name| page.lines().filter_map(|line| value(line, name)).sum()))
     }
 
-    /// The seconds of CPU that it has used, and the most megabytes that it has held.
-    pub fn usage(&self) -> Result<(f64, f64)> {
+    /// The seconds of CPU that it has used, and the megabytes that it holds and has held at most.
+    pub fn usage(&self) -> Result<(f64, [f64; 2])> {
         let process = procfs::process::Process::new(self.process.0.id() as i32)?;
-        let (stat, kibibytes) = (process.stat()?, process.status()?.vmhwm.unwrap_or(0));
-        Ok(((stat.utime + stat.stime) as f64 / procfs::ticks_per_second() as f64, kibibytes as f64 * 1024.0 / 1e6))
+        let (stat, status) = (process.stat()?, process.status()?);
+        let megabytes = [status.vmrss, status.vmhwm].map(|kibibytes| kibibytes.unwrap_or(0) as f64 * 1024.0 / 1e6);
+        Ok(((stat.utime + stat.stime) as f64 / procfs::ticks_per_second() as f64, megabytes))
     }
 
     fn next_event(&mut self) -> Result<Event> {

@@ -35,7 +35,7 @@ impl Meter {
         "cameras",
         "ready after, s",
         "cores used",
-        "peak MB",
+        "MB, and at most",
         "frames a second, each",
         "skipped, %",
         "mean frame age, ms",
@@ -47,11 +47,11 @@ impl Meter {
     }
 
     fn row(&self, daemon: &Daemon) -> Result<String> {
-        let (now, (_, megabytes)) = (Self::read(daemon)?, daemon.usage()?);
+        let (now, (_, [held, most])) = (Self::read(daemon)?, daemon.usage()?);
         let (seconds, cameras) = ((now.0 - self.0).as_secs_f64(), now.2[3]);
         let [frames, skipped, ages] = [0, 1, 2].map(|metric| now.2[metric] - self.2[metric]);
         Ok(format!(
-            "| {cameras} | {:.1} | {:.2} | {megabytes:.0} | {:.1} | {:.0} | {:.0} |",
+            "| {cameras} | {:.1} | {:.2} | {held:.0}, {most:.0} | {:.1} | {:.0} | {:.0} |",
             daemon.seconds_to_start,
             (now.1 - self.1) / seconds,
             frames / seconds / cameras,

@@ -41,6 +41,10 @@ pub struct Arguments {
 
 pub fn run(config: &Config, arguments: Arguments) -> Result<()> {
     let Arguments { data, output, recipe, mut set, fine_tune, frame_interval, epochs, decoder_steps, seed } = arguments;
+    if fine_tune {
+        // The shipped recipe blurs scenes so that none is learnt by heart. A user's own scenes are meant to be.
+        set.splice(..0, ["network.noise=0.5", "network.blindfold=0.1"].map(String::from));
+    }
     set.extend(frame_interval.map(|length| format!("data.frame_interval={length}")));
     set.extend(epochs.map(|count| format!("training.epochs={count}")));
     set.extend(decoder_steps.map(|count| format!("training.decoder_steps={count}")));

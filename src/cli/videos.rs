@@ -39,7 +39,7 @@ pub struct Videos {
 
 impl Videos {
     pub fn load(config: &Config) -> Result<Self> {
-        let runtime = Runtime::new(config)?;
+        let runtime = Runtime::new(config)?.one_at_a_time();
         if runtime.device.is_cuda() {
             crate::ingest::prefer_nvidia_decoders()?;
         }

@@ -37,6 +37,7 @@ pub struct Runtime {
     pub store: Store,
     pub device: Device,
     pub precision: Precision,
+    runs_one_at_a_time: bool,
     environment: Environment,
 }
 
@@ -63,7 +64,7 @@ impl Runtime {
             !(device.is_cuda() && precision == Precision::Int8),
             "`precision` is \"int8\", which only the CPU runs; remove it, or set `device` to \"cpu\""
         );
-        let runtime = Self { store, device, precision, environment };
+        let runtime = Self { store, device, precision, runs_one_at_a_time: false, environment };
         METRICS.device.with_label_values(&[runtime.device_name()]).set(1);
         Ok(runtime)
     }
@@ -71,6 +72,12 @@ impl Runtime {
     /// The same device in float32: for training, and as the standard that the other precisions are held to.
     pub fn exact(&self) -> Self {
         Self { precision: Precision::Float32, ..self.clone() }
+    }
+
+    /// For files, whose frames go through one model at a time. Its threads can then spin between a model's steps, which
+    /// is quicker than being woken for each.
+    pub fn one_at_a_time(&self) -> Self {
+        Self { runs_one_at_a_time: true, ..self.clone() }
     }
 
     pub fn on_cpu(&self) -> Self {
@@ -115,14 +122,16 @@ impl Runtime {
 
     fn builder(&self, priority: Priority) -> Result<SessionBuilder> {
         let builder = session_builder(&self.environment, self.device)?;
-        match priority {
-            Priority::Background => Ok(builder),
+        let threads = match priority {
+            Priority::Background if !self.runs_one_at_a_time => return Ok(builder),
+            Priority::Background => std::thread::available_parallelism()?.get(),
             // On the asking thread alone, so that it never waits for the pool's, which may have been set aside.
-            Priority::Questions => builder
-                .with_independent_thread_pool()
-                .and_then(|builder| builder.with_intra_threads(1))
-                .map_err(|error| anyhow!("{error}")),
-        }
+            Priority::Questions => 1,
+        };
+        let failed = |error| anyhow!("{error}");
+        let builder =
+            builder.with_independent_thread_pool().map_err(failed)?.with_intra_threads(threads).map_err(failed)?;
+        builder.with_config_entry("session.force_spinning_stop", "1").map_err(failed)
     }
 }
 

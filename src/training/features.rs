@@ -32,7 +32,7 @@ pub fn of_clips(
     Analysis { settings, label_filter }: &Analysis,
     clips: &[&Path],
 ) -> Result<Vec<Vec<Observation>>> {
-    let eyes = Eyes::load(runtime, &Config::default())?.for_training(*label_filter);
+    let eyes = Eyes::load(&runtime.one_at_a_time(), &Config::default())?.for_training(*label_filter);
     let mut progress = Progress::new(&format!("analysing {} clips", clips.len()), clips.len() as u64);
     let analyse = |clip: &&Path| {
         let content = Sha256::digest(&*map(clip)?).to_vec();

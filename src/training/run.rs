@@ -20,7 +20,7 @@ use super::recipe::{Recipe, Schedule};
 use crate::config::Config;
 use crate::knowledge::WordNet;
 use crate::models::Runtime;
-use crate::reasoner::{Checkpoint, Network, Reasoner, Thought};
+use crate::reasoner::{Checkpoint, Network, Reasoner, Settings, Thought};
 
 const DECODER_BATCH: usize = 32;
 const DECODER_RATE: f64 = 1e-3;
@@ -39,7 +39,7 @@ struct Standing {
     best_loss: f64,
 }
 
-/// `start` is a network to fine-tune, whose settings stand in place of the recipe's.
+/// `start` is a network to fine-tune, whose settings stand in place of the recipe's, but for its blurring.
 pub fn train(
     config: &Config,
     data: &[PathBuf],
@@ -52,7 +52,8 @@ pub fn train(
         .with_context(|| format!("cannot write {}", output.display()))?;
     let runtime = Runtime::new(config)?;
     let start = start.map(|checkpoint| checkpoint.network(&runtime)).transpose()?;
-    recipe.network = start.as_ref().map_or(recipe.network, |start| start.settings);
+    let Settings { blindfold, noise, .. } = recipe.network;
+    recipe.network = start.as_ref().map_or(recipe.network, |start| Settings { blindfold, noise, ..start.settings });
     let examples =
         dataset::read(data, Split::Train, recipe.network.task, &WordNet::open(&config.knowledge.wordnet_dir)?)?;
     let fingerprint = hex::encode(Sha256::digest(format!("{recipe:?} {} {examples:?}", start.is_some())));

@@ -91,7 +91,7 @@ fn int8_sees_what_float32_sees() {
         runtimes.each_ref().map(|runtime| embed_subjects(runtime, &["a ladder against a wall"]).unwrap().remove(0));
     assert!(exact.cosine(&narrow) > 0.99);
 
-    let photo = self::photo("basketball2.png");
+    let photo = self::photo("vtest.avi");
     let [exact, narrow] = runtimes
         .each_ref()
         .map(|runtime| Detector::load(runtime, &config).unwrap().detect(&photo, Rect::WHOLE, [640, 480]).unwrap());

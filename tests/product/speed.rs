@@ -1,6 +1,6 @@
 //! `bench`, `doctor`, and what saves time. Nothing here is timed.
 
-use eyewitness::config::Config;
+use eyewitness::config::{Config, Detect, Vision};
 use eyewitness::metrics::METRICS;
 use eyewitness::models::Runtime;
 use eyewitness::vision::{Eyes, Label, Recording};
@@ -26,9 +26,12 @@ fn a_walker_is_followed_between_detections() {
     let eyes = Eyes::load(&Runtime::new(&config).unwrap(), &config).unwrap();
     let detections = || METRICS.stages().get("detect").map_or(0, |(calls, _)| *calls);
 
-    let (before, mut recording) = (detections(), Recording::new(clip.path(), &eyes, &config.vision));
-    let observations = recording.until(jiff::Timestamp::MAX).unwrap();
-    assert!(detections() - before < 24, "{} detections", detections() - before);
+    let [(on_motion, _), (sparingly, observations)] = [Detect::Motion, Detect::Sparingly].map(|policy| {
+        let (before, settings) = (detections(), Vision { detect: Some(policy), ..config.vision.clone() });
+        let observations = Recording::new(clip.path(), &eyes, &settings).until(jiff::Timestamp::MAX).unwrap().to_vec();
+        (detections() - before, observations)
+    });
+    assert!(sparingly + 8 < on_motion, "{sparingly} detections against {on_motion}");
     let mut tracks = std::collections::BTreeSet::new();
     for (step, observation) in observations.iter().enumerate().skip(10) {
         let person = observation.sightings.iter().find(|seen| seen.verdict.label() == Label::PERSON).unwrap();

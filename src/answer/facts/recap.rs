@@ -2,31 +2,41 @@
 
 use std::collections::BTreeMap;
 
+use rayon::prelude::*;
 use serde_json::{Value, json};
 
-use super::{Facts, RELIABILITY, Sighted};
+use super::{Facts, RELIABILITY, Sighted, TRACKS_A_TASK};
 use crate::answer::finding::Finding;
 use crate::answer::wording::{counted, length, listed};
 use crate::clock::seconds_between;
 use crate::question::Activity;
 use crate::vision::Label;
 
-impl Facts<'_> {
+impl<'a> Facts<'a> {
+    /// What it did, if that is worth telling.
+    fn event_of(&self, seen: Sighted<'a>) -> Option<(&'static str, Sighted<'a>)> {
+        if !seen.is_believed() && seen.chance_of_goods() < 0.5 {
+            return None;
+        }
+        let stay = self.stays(seen).find(Sighted::is_believed)?;
+        let did = |activity| stay.chance_of(activity) >= 0.5;
+        let event = match (seen.track.label.is_traffic(), stay.is_in_view()) {
+            (true, true) if did(Activity::Arrived) => "came and stayed",
+            (true, true) if did(Activity::Moving) => "moved about",
+            (true, false) if did(Activity::Arrived) => "came and went",
+            (true, false) if did(Activity::Left) || did(Activity::Moving) => "left",
+            (false, _) if did(Activity::Taken) => "got taken away",
+            (false, _) if did(Activity::Placed) => "got put down",
+            _ => return None,
+        };
+        Some((event, stay))
+    }
+
     pub fn recap(&self) -> Finding {
-        let mut events: Vec<(&str, Sighted)> = Vec::new();
-        for seen in Sighted::all(self.windows).filter(|seen| seen.is_believed() || seen.chance_of_goods() >= 0.5) {
-            let Some(stay) = self.stays(seen).find(Sighted::is_believed) else { continue };
-            let did = |activity| stay.chance_of(activity) >= 0.5;
-            let event = match (seen.track.label.is_traffic(), stay.is_in_view()) {
-                (true, true) if did(Activity::Arrived) => "came and stayed",
-                (true, true) if did(Activity::Moving) => "moved about",
-                (true, false) if did(Activity::Arrived) => "came and went",
-                (true, false) if did(Activity::Left) || did(Activity::Moving) => "left",
-                (false, _) if did(Activity::Taken) => "got taken away",
-                (false, _) if did(Activity::Placed) => "got put down",
-                _ => continue,
-            };
-            events.push((event, stay));
+        let mut events = Vec::new();
+        for (camera, window) in self.windows.iter().enumerate() {
+            let tracks = window.tracks.par_iter().rev().with_min_len(TRACKS_A_TASK);
+            events.par_extend(tracks.filter_map(|track| self.event_of(Sighted::of(camera, window, track))));
         }
         events.sort_by_cached_key(|(_, seen)| std::cmp::Reverse(seen.stay_so_far().to));
 

@@ -1,6 +1,7 @@
 //! An object's colour, from CLIP and its pixels together. CLIP knows white in shadow from grey, and the pixels know
 //! a jacket from the trousers below it.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -107,6 +108,9 @@ impl Sight {
         Ok(Swatches { texts: part.phrases().map(|phrase| self.embed(&phrase)).collect::<Result<_>>()?, part })
     }
 }
+
+/// By label, and by the item whose colour is asked.
+pub(super) type KnownSwatches = HashMap<(Label, Option<String>), Arc<Swatches>>;
 
 /// A part with its phrase embedded for each colour, which a question over a week needs for every track.
 pub(super) struct Swatches {

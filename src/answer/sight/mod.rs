@@ -2,7 +2,6 @@
 
 mod colour;
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -25,8 +24,7 @@ const PLAIN_SCALE: f32 = 1.0;
 pub struct Sight {
     filter: Arc<ConceptFilter>,
     phrases: Phrases,
-    /// By label, and by the item whose colour is asked.
-    swatches: RwLock<HashMap<(Label, Option<String>), Arc<colour::Swatches>>>,
+    swatches: RwLock<colour::KnownSwatches>,
 }
 
 /// Cosines are small, so they are used in hundredths.

@@ -1,6 +1,6 @@
 //! DETR with a ResNet-50 backbone (Carion et al. 2020, <https://arxiv.org/abs/2005.12872>).
 //!
-//! In: `pixels` [batch, 3, h, w], and `positions` [1, ⌈h/32⌉ × ⌈w/32⌉, 256].
+//! In: `pixels` [batch, 3, h, w], and `positions` [batch, ⌈h/32⌉ × ⌈w/32⌉, 256].
 //! Out: `logits` [batch, 100, 92], and `boxes` [batch, 100, 4] as centre and size.
 
 use super::builder::{Graph, Value, Weight};
@@ -15,7 +15,7 @@ const EPSILON: f32 = 1e-5;
 
 pub fn write(g: &Graph) {
     let pixels = g.input("pixels", FLOAT, &[None, Some(3), None, None]);
-    let positions = g.input("positions", FLOAT, &[Some(1), None, Some(WIDTH)]);
+    let positions = g.input("positions", FLOAT, &[None, None, Some(WIDTH)]);
 
     let mut image = g.linear(g.grid_to_tokens(backbone(g, pixels)), "model.input_projection");
     for layer in 0..LAYERS {
