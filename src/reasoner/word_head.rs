@@ -13,11 +13,11 @@ use crate::embedding::CLIP_WIDTH;
 /// Support in the average shot, the best shot and the best object; whether the question has the word; and whether a
 /// track has it as its label.
 const CUES: i64 = 5;
-/// A word that training never gave as an answer is taken to be as common as one that it gave this often, and a share of
-/// the times that questions used it more.
+/// A word that training never gave as an answer is taken to be as common as one that it gave this often, and more so for
+/// each question that used it. More would name more unseen answers, and spoil more of the rest.
 const UNTAUGHT_USES: f32 = 6.0;
-const USES_A_MENTION: f32 = 0.3;
-const MOST_UNTAUGHT_USES: f32 = 200.0;
+const USES_A_MENTION: f32 = 1.5;
+const MOST_UNTAUGHT_USES: f32 = 1000.0;
 /// Brings support, which spreads by about 0.02, to the scale of a logit.
 const SUPPORT_SCALE: f64 = 50.0;
 

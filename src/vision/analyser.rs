@@ -123,7 +123,7 @@ impl Analyser {
         drop(tracking);
 
         let quiet = change.is_some_and(|change| !change.is_motion());
-        if self.camera.is_some() && (window.is_some() || !pursuit.moving.is_empty()) {
+        if self.camera.is_some() && (window.is_some() || !quiet) {
             let _timer = METRICS.time("snapshot");
             let size = fit(picture.size(), longest.min(SNAPSHOT_SIDE));
             self.snapshot = Some(picture.resized(Rect::WHOLE, size, FilterType::Bilinear).jpeg().into());

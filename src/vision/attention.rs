@@ -110,6 +110,9 @@ impl Attention {
         if is_wanted || seconds_between(*last_round, now) >= round {
             return everything;
         }
+        if self.policy != Detect::Sparingly {
+            return None;
+        }
 
         self.barren.retain(|barren| seconds_between(barren.looked, now) < 3.0 * LONGEST_WAIT);
         let is_waiting = |patch: &Rect| {

@@ -47,6 +47,7 @@ impl Output {
         }
         if let [Some(logits), Some(boxes)] = ["logit", "box"].map(named)
             && trial[logits].shape.get(2) == Some(&classes)
+            && trial[boxes].shape.get(2) == Some(&4)
         {
             return Ok((Self::Logits([logits, boxes]), Layout::RtDetr));
         }

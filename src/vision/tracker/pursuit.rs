@@ -58,7 +58,7 @@ impl Template {
     }
 }
 
-pub struct Mover {
+struct Mover {
     index: usize,
     rect: Rect,
     /// Where it and its shadow have been since the detector saw it.
@@ -69,13 +69,13 @@ pub struct Mover {
 /// Where everything seems to be in a new frame. It changes nothing until it is accepted.
 #[derive(Default)]
 pub struct Pursuit {
-    pub moving: Vec<Mover>,
+    moving: Vec<Mover>,
     /// The boxes of what awaits the detection that would confirm it or find it again.
     pub unsettled: Vec<Rect>,
-    /// Where people are who stir without going anywhere.
-    pub fidgeting: Vec<Rect>,
     /// One of those is a fixture, which the detector may know only in the context of the whole picture.
     doubts_fixture: bool,
+    /// Where people are who stir without going anywhere.
+    fidgeting: Vec<Rect>,
     has_lost_goods: bool,
     still: Vec<usize>,
     /// Goods that are on the move, and so go with someone. They are looked at when their bearer is.
