@@ -17,7 +17,7 @@ const CUES: i64 = 5;
 /// each question that used it. More would name more unseen answers, and spoil more of the rest.
 const UNTAUGHT_USES: f32 = 6.0;
 const USES_A_MENTION: f32 = 1.5;
-const MOST_UNTAUGHT_USES: f32 = 1000.0;
+const MOST_UNTAUGHT_USES: f32 = 200.0;
 /// Brings support, which spreads by about 0.02, to the scale of a logit.
 const SUPPORT_SCALE: f64 = 50.0;
 
