@@ -1,6 +1,6 @@
 //! A model that every camera uses. They take turns, and on a GPU those that are waiting share one pass.
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use tch::Device;
 
 use super::{Array, Model};
@@ -35,7 +35,7 @@ fn run_by_shape(model: &mut Model, items: Vec<Vec<Array>>) -> Result<Vec<Vec<Arr
         let outputs = model.run_together(&Vec::from_iter(alike.iter().map(|&item| &items[item][..])))?;
         alike.into_iter().zip(outputs).for_each(|(item, outputs)| results[item] = Some(outputs));
     }
-    results.into_iter().map(|result| result.ok_or_else(|| anyhow!("an item was passed over"))).collect()
+    Ok(results.into_iter().flatten().collect())
 }
 
 #[cfg(test)]

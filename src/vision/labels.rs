@@ -79,10 +79,6 @@ impl Label {
         ADOPTED.read().iter().position(|known| *known == name).map(|place| Self::at(Self::COUNT + 1 + place))
     }
 
-    pub fn is_adopted(self) -> bool {
-        self > Self::THING
-    }
-
     pub fn name(self) -> &'static str {
         let mut names = CATEGORIES.iter().map(|(_, name)| name).chain(&WILDLIFE).chain(&GOODS);
         let adopted = || ADOPTED.read().get(self.index().checked_sub(Self::COUNT + 1)?).copied();

@@ -10,11 +10,11 @@ use crate::embedding::{logistic, odds};
 use crate::models::{Array, Model};
 use crate::picture::{Picture, Rect};
 use crate::vision::Label;
+use crate::vision::tracker::STARTING_SCORE;
 
 /// The grey that every YOLO is trained to take for padding.
 const PADDING: f32 = 114.0;
-/// The tracker's thresholds are on DETR's scale, where this score starts a track and scores spread twice as far.
-const STARTING_SCORE: f32 = 0.75;
+/// The tracker's thresholds are on DETR's scale, where scores spread twice as far.
 const SPREAD: f32 = 2.0;
 const FAINTEST: f32 = 0.05;
 /// Of the boxes that a YOLO gives for one object, all but the best are dropped.

@@ -20,7 +20,7 @@ use pursuit::Template;
 
 pub use pursuit::Pursuit;
 
-const STARTING_SCORE: f32 = 0.75;
+pub const STARTING_SCORE: f32 = 0.75;
 /// Scores must add up to this before a track is believed, which takes two frames or more.
 const CONFIRMING_SCORE: f32 = 1.7;
 /// A missed object is still counted as in view for this long.
