@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::config::Length;
 
@@ -72,8 +72,9 @@ impl Request {
         if !text.starts_with('{') {
             return Self { question: text.into(), ..nothing }.checked();
         }
-        let json: Value = serde_json::from_str(text)
+        let typed: Map<String, Value> = serde_json::from_str(text)
             .map_err(|error| nothing.refused(format!("the request is not valid JSON: {error}")))?;
+        let json = tidied(typed).map_err(|key| nothing.refused(format!("`{key}` is given twice")))?;
         let parsed: Self = serde_path_to_error::deserialize(&json).map_err(|error| {
             let text = |key: &str| json[key].as_str().map(String::from);
             Self {
@@ -129,6 +130,23 @@ impl Request {
     }
 }
 
+/// Forgives letter case and stray spaces, but not in what is echoed. The error is a key that two spellings share.
+fn tidied(typed: Map<String, Value>) -> Result<Value, String> {
+    let mut tidy = Map::new();
+    for (key, value) in typed {
+        let key = key.trim().to_lowercase();
+        let value = match (key.as_str(), value) {
+            ("engine", Value::String(text)) => text.trim().to_lowercase().into(),
+            ("reply_to" | "from" | "to", Value::String(text)) => text.trim().into(),
+            (_, value) => value,
+        };
+        if tidy.insert(key.clone(), value).is_some() {
+            return Err(key);
+        }
+    }
+    Ok(tidy.into())
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -139,6 +157,14 @@ mod tests {
     fn a_bare_question_and_json_are_read_alike() {
         let bare = Request::parse("\u{feff} Any cats?\r\n".as_bytes()).unwrap();
         assert_eq!(bare, Request::parse(br#" {"question": "Any cats?", "camera": null, "window": null}"#).unwrap());
+    }
+
+    #[test]
+    fn letter_case_and_stray_spaces_make_no_difference() {
+        let clean = br#"{"question": "Any cats?", "engine": "model", "from": "2026-01-01T00:00:00Z"}"#;
+        let typed = br#"{"Question": "Any cats?", "ENGINE ": " Model", "from": " 2026-01-01 00:00:00z "}"#;
+        assert_eq!(Request::parse(typed).unwrap(), Request::parse(clean).unwrap());
+        assert!(Request::parse(br#"{"question": "a", "Question": "b"}"#).unwrap_err().cause.contains("twice"));
     }
 
     #[test]
