@@ -6,7 +6,7 @@ PREFIX ?= /usr/local
 TOOLS := target/tools
 export PATH := $(CURDIR)/$(TOOLS)/bin:$(HOME)/.cargo/bin:$(PATH):/usr/sbin
 
-.PHONY: build setup samples tools demo test lint install
+.PHONY: build setup samples tools demo test soak fuzz lint install
 .NOTPARALLEL:
 
 build: setup
@@ -35,9 +35,17 @@ demo: build samples
 test: lint samples
 	cargo test --release --locked -- --test-threads=1
 
+# The slow faults, 200 kills and half an hour of faults at random: about 50 minutes.
+soak: tools samples
+	cargo test --release --locked --test product -- --ignored --test-threads=1 --nocapture
+
+# Ten minutes for each parser.
+fuzz: tools samples
+	scripts/fuzz question request conceptnet
+
 lint: tools
 	cargo fmt --check
-	cargo clippy --release --locked --all-targets -- -D warnings
+	cargo clippy --release --locked --all-targets --all-features -- -D warnings
 	shellcheck scripts/* .ci/run
 	ruff check --no-cache tests
 	mypy --strict --ignore-missing-imports --cache-dir $(TOOLS)/mypy tests/reference tests/accuracy/ask_live.py

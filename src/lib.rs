@@ -16,6 +16,7 @@ pub mod progress;
 pub mod question;
 pub mod reasoner;
 pub mod serve;
+pub mod state;
 pub mod training;
 pub mod vision;
 pub mod worker;

@@ -15,6 +15,7 @@ pub struct Progress {
 impl Progress {
     pub fn new(step: &str, total: u64) -> Self {
         tracing::info!("{step}");
+        extend_start();
         let style = ProgressStyle::with_template("{msg} {wide_bar} {percent}% {eta}").expect("a valid template");
         Self { bar: ProgressBar::new(total).with_style(style).with_message(step.to_owned()), logged: Instant::now() }
     }
@@ -34,10 +35,14 @@ impl Progress {
                 self.bar.message(),
                 percent.map_or("working".into(), |percent| format!("{percent}%"))
             );
-            // A first start downloads for minutes; systemd waits as long as there is progress.
-            let _ = sd_notify::notify(&[sd_notify::NotifyState::ExtendTimeoutUsec(300_000_000)]);
+            extend_start();
         }
     }
+}
+
+/// A first start downloads for minutes; systemd waits as long as there is progress.
+fn extend_start() {
+    let _ = sd_notify::notify(&[sd_notify::NotifyState::ExtendTimeoutUsec(300_000_000)]);
 }
 
 struct Reading<Source> {

@@ -41,13 +41,31 @@ pub fn keep_to_cores(count: usize) -> Result<()> {
     sched_setaffinity(None, &kept).context("cannot apply `threads`")
 }
 
-/// Tells whether a worker is stuck in one job.
+/// Tells whether a thread has work in hand and is getting nowhere with it.
 #[derive(Clone, Default)]
-pub struct Pulse(Arc<Mutex<Option<Instant>>>);
+pub struct Pulse(Arc<Mutex<(usize, Option<Instant>)>>);
 
 impl Pulse {
-    pub fn busy_for(&self) -> Duration {
-        self.0.lock().map_or(Duration::ZERO, |since| since.elapsed())
+    pub fn begin(&self) {
+        let (jobs, since) = &mut *self.0.lock();
+        *jobs += 1;
+        since.get_or_insert_with(Instant::now);
+    }
+
+    pub fn beat(&self) {
+        self.0.lock().1 = Some(Instant::now());
+    }
+
+    fn end(&self) {
+        let (jobs, since) = &mut *self.0.lock();
+        *jobs -= 1;
+        *since = (*jobs > 0).then(Instant::now);
+    }
+
+    pub fn is_hung(&self) -> bool {
+        /// No step of any thread takes anywhere near this long.
+        const HUNG: Duration = Duration::from_secs(45);
+        self.0.lock().1.is_some_and(|since| since.elapsed() > HUNG)
     }
 }
 
@@ -68,13 +86,12 @@ impl<Model: Send + 'static> Worker<Model> {
     pub fn spawn(stage: &'static str, priority: Priority, mut model: Model) -> Result<Self> {
         let (jobs, queue) = bounded::<Job<Model>>(16);
         let pulse = Pulse::default();
-        let busy_since = pulse.0.clone();
+        let own_pulse = pulse.clone();
         std::thread::Builder::new().name(stage.into()).spawn(move || {
             priority.take();
             for job in queue {
-                *busy_since.lock() = Some(Instant::now());
                 job(&mut model);
-                *busy_since.lock() = None;
+                own_pulse.end();
             }
         })?;
         Ok(Self { stage, jobs, pulse })
@@ -93,6 +110,7 @@ impl<Model: Send + 'static> Worker<Model> {
     }
 
     fn send(&self, job: impl FnOnce(&mut Model) + Send + 'static) -> Result<()> {
+        self.pulse.begin();
         self.jobs.send(Box::new(job)).map_err(|_| anyhow!("the {} thread has stopped", self.stage))
     }
 

@@ -29,6 +29,7 @@ pub use site::{Area, Site, Watched};
 
 use crate::config::Config;
 use crate::knowledge::{ConceptFilter, Kinds, WordNet};
+use crate::memory::Window;
 use crate::models::{Runtime, release_free_memory};
 use crate::picture::Rect;
 use crate::question::{Reader, Setting};
@@ -157,6 +158,9 @@ impl Answerer {
         }
 
         let mut finding = inquiry.find(&windows, second.as_deref())?.calibrated();
+        if !windows.iter().all(Window::is_intact) {
+            finding.doubts.push((Reason::Outage, "a part of the history could not be read".into()));
+        }
         let is_doubted = !finding.doubts.is_empty();
         if finding.is_weak() && !is_doubted {
             finding.doubts.push((Reason::WeakEvidence, "the evidence is weak".into()));
@@ -175,12 +179,13 @@ impl Answerer {
 
         let evidence = |Exhibit { camera, label, view }| {
             let Rect { left, top, right, bottom } = view.rect;
+            let is_kept = windows[camera].began.is_some_and(|began| began <= view.time);
             Evidence {
                 camera: inquiry.cameras[camera].name.clone(),
                 time: view.time,
                 label,
                 rect: [left, top, right, bottom].map(|edge| rounded(edge, 3)),
-                snapshot: view.snapshot.as_ref().and_then(inquiry.site.link),
+                snapshot: view.snapshot.as_ref().filter(|_| is_kept).and_then(inquiry.site.link),
             }
         };
         Ok(Reply {

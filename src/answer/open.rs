@@ -33,10 +33,12 @@ impl Answerer {
         let guess = self.oracle.ask(Open { words: query.words.clone(), everyday, scene: Scene::of(windows, focus) })?;
 
         let word = self.filter.vocabulary().embedding(&guess.text);
-        let shots =
-            windows.iter().enumerate().flat_map(|(camera, window)| window.shots.iter().map(move |shot| (camera, shot)));
+        let shots = windows
+            .iter()
+            .enumerate()
+            .flat_map(|(camera, window)| window.sample_of_shots().map(move |shot| (camera, shot)));
         let supports =
-            shots.map(|(camera, shot)| (word.map_or(0.0, |word| word.cosine(&shot.scene.embedding)), camera, shot));
+            shots.map(|(camera, shot)| (word.map_or(0.0, |word| word.cosine(&shot.whole.embedding())), camera, shot));
         let best_shot = supports.max_by(|a, b| a.0.total_cmp(&b.0));
         let shot =
             best_shot.map(|(_, camera, shot)| Exhibit { camera, label: "scene".into(), view: shot.whole.view.clone() });

@@ -92,6 +92,11 @@ impl Reply {
         Self::refusal(&bad.request, node, Status::Error, Reason::BadRequest, &format!("bad request: {}", bad.cause))
     }
 
+    /// Adds a clause to its sentence.
+    pub fn remarking(self, clause: &str) -> Self {
+        Self { text: format!("{}; {clause}.", self.text.trim_end_matches('.')), ..self }
+    }
+
     pub fn timed_from(self, arrival: std::time::Instant) -> Self {
         Self { took_ms: rounded(arrival.elapsed().as_secs_f64() * 1e3, 2), ..self }
     }

@@ -13,8 +13,6 @@ use crate::knowledge::{Contrast, Kind};
 use crate::memory::{Glimpse, Shot};
 use crate::question::{Intent, TraitKind};
 
-/// A long span is judged on this many shots, evenly spread.
-const MOST_SHOTS: usize = 200;
 /// In odds. A camera more often shows the tree or the door that is asked about than the parcel, and an animal
 /// would have had a track.
 const GOODS_HANDICAP: f32 = 1.5;
@@ -35,7 +33,7 @@ impl<'a> Scene<'a> {
         for (camera, window) in
             self.0.windows.iter().enumerate().filter(|(camera, _)| !self.0.lookouts[*camera].is_empty())
         {
-            let shots = window.shots.iter().rev().step_by(window.shots.len().div_ceil(MOST_SHOTS).max(1));
+            let shots = window.sample_of_shots();
             let mut readings: Vec<(&Glimpse, f32)> = shots.map(|shot| read(camera, shot)).collect::<Result<_>>()?;
             readings.sort_by(|a, b| b.1.total_cmp(&a.1));
             let reading = readings.get(readings.len().div_ceil(20).min(readings.len() / 4));
@@ -135,9 +133,9 @@ impl<'a> Scene<'a> {
                     .iter()
                     .any(|name| state.ends_with(name)) =>
                 {
-                    Ok(f32::from(shot.scene.colourless))
+                    Ok(f32::from(shot.colourless))
                 }
-                _ if state.ends_with("colour") || state.ends_with("color") => Ok(f32::from(!shot.scene.colourless)),
+                _ if state.ends_with("colour") || state.ends_with("color") => Ok(f32::from(!shot.colourless)),
                 Some(group) => sight.contrast(
                     group,
                     state,

@@ -1,13 +1,11 @@
 //! The cameras that can be asked about, and which of them, and which parts of their pictures, a request means.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
 use jiff::{Timestamp, ZonedDateTime};
-use parking_lot::Mutex;
 
 use crate::config::{Camera, Line, Polygon, Spoken};
-use crate::memory::Memory;
+use crate::memory::{Kept, SharedMemory};
 use crate::question::words;
 use crate::vision::Snapshot;
 
@@ -30,7 +28,7 @@ pub struct Watched {
     /// Its aliases and groups.
     pub other_names: Vec<String>,
     pub areas: Vec<Area>,
-    pub memory: Arc<Mutex<Memory>>,
+    pub memory: SharedMemory,
 }
 
 pub struct Site<'a> {
@@ -41,7 +39,7 @@ pub struct Site<'a> {
     /// A video file is not spoken of as a camera, and has no time of day.
     pub is_live: bool,
     /// Makes a URL for a snapshot.
-    pub link: &'a dyn Fn(&Snapshot) -> Option<String>,
+    pub link: &'a dyn Fn(&Kept<Snapshot>) -> Option<String>,
 }
 
 pub struct Chosen<'a> {
@@ -62,12 +60,12 @@ impl Area {
 }
 
 impl Watched {
-    pub fn new(camera: &Camera, memory: Memory) -> Self {
+    pub fn new(camera: &Camera, memory: SharedMemory) -> Self {
         Self {
             name: camera.name().into(),
             other_names: [&camera.aliases[..], &camera.groups[..]].concat(),
             areas: Area::all_of(camera),
-            memory: Arc::new(Mutex::new(memory)),
+            memory,
         }
     }
 

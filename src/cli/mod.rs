@@ -4,6 +4,7 @@ mod ask;
 mod bench;
 mod doctor;
 mod eval;
+mod forget;
 mod knowledge;
 mod models;
 mod train;
@@ -37,6 +38,8 @@ enum Command {
     Run,
     /// Ask the running daemon, or ask about a video file
     Ask(ask::Arguments),
+    /// Erase a camera or a span from the history, snapshots included
+    Forget(forget::Arguments),
     /// Manage the pretrained models
     #[command(subcommand)]
     Models(models::Command),
@@ -78,7 +81,8 @@ fn run(cli: Cli) -> Result<()> {
         crate::worker::keep_to_cores(threads.0 as usize)?;
     }
     match cli.command {
-        Command::Run => crate::serve::run(&config),
+        Command::Run => crate::serve::run(config, cli.config.as_deref()),
+        Command::Forget(arguments) => forget::run(&config, arguments),
         Command::Ask(arguments) => ask::run(&config, arguments),
         Command::Models(command) => models::run(&config, command),
         Command::Doctor(arguments) => doctor::run(&config, arguments),

@@ -27,6 +27,14 @@ struct Replay {
     played: usize,
 }
 
+/// A file's camera, as it was at one moment.
+struct Moment {
+    camera: Watched,
+    now: Timestamp,
+    /// The file should have gone on, and does not.
+    is_at_cut: bool,
+}
+
 pub struct Videos {
     answerer: Answerer,
     eyes: Eyes,
@@ -40,9 +48,6 @@ pub struct Videos {
 impl Videos {
     pub fn load(config: &Config) -> Result<Self> {
         let runtime = Runtime::new(config)?.one_at_a_time();
-        if runtime.device.is_cuda() {
-            crate::ingest::prefer_nvidia_decoders()?;
-        }
         let (answerer, eyes) = Answerer::load(&runtime, config)?;
         Ok(Self {
             answerer,
@@ -57,12 +62,12 @@ impl Videos {
     pub fn reply(&mut self, parsed: Result<Request, BadRequest>) -> Result<Reply> {
         let played = parsed.and_then(|request| {
             let video = request.video.as_ref().ok_or_else(|| request.refused("it has no `video`"))?;
-            let (camera, now) = self.play(video, request.at).map_err(|error| request.refused(format!("{error:#}")))?;
-            Ok((request, camera, now))
+            let moment = self.play(video, request.at).map_err(|error| request.refused(format!("{error:#}")))?;
+            Ok((request, moment))
         });
         let arrival = Instant::now();
         let reply = match played {
-            Ok((request, camera, now)) => {
+            Ok((request, Moment { camera, now, is_at_cut })) => {
                 let site = Site {
                     cameras: &[camera],
                     elsewhere: &BTreeMap::new(),
@@ -70,15 +75,21 @@ impl Videos {
                     is_live: false,
                     link: &|_| None,
                 };
-                self.answerer.answer(&request, &site)?
+                let reply = self.answerer.answer(&request, &site)?;
+                let cut = || {
+                    format!(
+                        "the file is cut off at {:.1} s, so this is as of then",
+                        seconds_between(file_time(0.0), now)
+                    )
+                };
+                if is_at_cut { reply.remarking(&cut()) } else { reply }
             }
             Err(bad) => Reply::bad_request(&bad, &self.answerer.node),
         };
         Ok(reply.timed_from(arrival))
     }
 
-    /// The camera as it was at that moment of the file, and the moment.
-    fn play(&mut self, video: &Path, at: Option<f64>) -> Result<(Watched, Timestamp)> {
+    fn play(&mut self, video: &Path, at: Option<f64>) -> Result<Moment> {
         let path = video.canonicalize().unwrap_or(video.into());
         if let Some(other) =
             self.replay.take_if(|replay| replay.path != path).and_then(|replay| self.recordings.get_mut(&replay.path))
@@ -91,8 +102,9 @@ impl Videos {
         recording.until(wanted)?;
         let now = recording.end().map_or(wanted, |end| end.min(wanted));
         let length = seconds_between(file_time(0.0), now);
+        let is_at_cut = recording.is_cut_off() && recording.end() == Some(now);
         ensure!(
-            at.is_none_or(|at| at <= length + PAST_THE_END_SECONDS),
+            is_at_cut || at.is_none_or(|at| at <= length + PAST_THE_END_SECONDS),
             "`at` is past the end of the video, at {length:.1} s"
         );
 
@@ -111,6 +123,6 @@ impl Videos {
         });
         observations[replay.played..].iter().for_each(|observation| replay.camera.memory.lock().observe(observation));
         replay.played = observations.len();
-        Ok((self.replay.insert(replay).camera.clone(), now))
+        Ok(Moment { camera: self.replay.insert(replay).camera.clone(), now, is_at_cut })
     }
 }

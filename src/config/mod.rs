@@ -1,21 +1,23 @@
 //! The one TOML file. `configs/eyewitness.toml` documents each key.
 
 mod areas;
+mod parse;
+mod secrets;
 mod values;
 
-use std::collections::HashSet;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use jiff::SignedDuration;
 use serde::Deserialize;
 use toml::Spanned;
 
 pub use areas::{Line, Polygon, Spoken, Zone};
+pub use secrets::{Login, Secret};
 pub use values::{
-    Bounded, Broker, Detect, DeviceChoice, Layout, Length, LocalZone, Login, Name, Precision, Prefix, Score, Secret,
-    Source, TopicFilter,
+    Bounded, Broker, Detect, DeviceChoice, Layout, Length, LocalZone, Name, Precision, Prefix, Score, Source,
+    TopicFilter,
 };
 
 const SYSTEM_FILE: &str = "/etc/eyewitness/eyewitness.toml";
@@ -25,7 +27,7 @@ const SYSTEM_FILE: &str = "/etc/eyewitness/eyewitness.toml";
 pub struct Config {
     pub node: Name,
     pub timezone: LocalZone,
-    pub state_dir: PathBuf,
+    pub state_dir: Option<PathBuf>,
     pub models_dir: Option<PathBuf>,
     pub device: DeviceChoice,
     pub precision: Option<Precision>,
@@ -35,6 +37,7 @@ pub struct Config {
     pub vision: Vision,
     pub detector: Detector,
     pub memory: Memory,
+    pub history: History,
     pub knowledge: Knowledge,
     pub reasoner: Reasoner,
     #[serde(rename = "camera")]
@@ -47,6 +50,10 @@ pub struct Mqtt {
     pub url: Broker,
     username: Option<String>,
     password: Option<Secret>,
+    pub ca_file: Option<PathBuf>,
+    pub cert_file: Option<PathBuf>,
+    pub key_file: Option<PathBuf>,
+    pub client_id: Option<String>,
     pub prefix: Prefix,
     pub reply_topics: Vec<TopicFilter>,
 }
@@ -81,6 +88,14 @@ pub struct Detector {
 pub struct Memory {
     pub recent: Length,
     pub keep: Length,
+    pub max_megabytes: Bounded<1, 1_000_000>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct History {
+    pub enabled: bool,
+    pub retention: Length,
     pub max_megabytes: Bounded<1, 1_000_000>,
 }
 
@@ -135,7 +150,7 @@ impl Default for Config {
         Self {
             node: Name::of_host(),
             timezone: LocalZone(jiff::tz::TimeZone::system()),
-            state_dir: "/var/lib/eyewitness".into(),
+            state_dir: None,
             models_dir: None,
             device: DeviceChoice::Auto,
             precision: None,
@@ -145,6 +160,7 @@ impl Default for Config {
             vision: Vision::default(),
             detector: Detector::default(),
             memory: Memory::default(),
+            history: History::default(),
             knowledge: Knowledge::default(),
             reasoner: Reasoner::default(),
             cameras: Vec::new(),
@@ -155,7 +171,17 @@ impl Default for Config {
 impl Default for Mqtt {
     fn default() -> Self {
         let url = Broker { host: "127.0.0.1".into(), port: 1883, tls: false, login: Login::default() };
-        Self { url, username: None, password: None, prefix: Prefix::default(), reply_topics: Vec::new() }
+        Self {
+            url,
+            username: None,
+            password: None,
+            ca_file: None,
+            cert_file: None,
+            key_file: None,
+            client_id: None,
+            prefix: Prefix::default(),
+            reply_topics: Vec::new(),
+        }
     }
 }
 
@@ -187,6 +213,12 @@ impl Default for Memory {
     }
 }
 
+impl Default for History {
+    fn default() -> Self {
+        Self { enabled: true, retention: Length(SignedDuration::from_hours(7 * 24)), max_megabytes: Bounded(5000) }
+    }
+}
+
 impl Default for Knowledge {
     fn default() -> Self {
         Self { wordnet_dir: "/usr/share/wordnet".into() }
@@ -207,32 +239,7 @@ impl Config {
         Self::parse(&text).with_context(|| path.display().to_string())
     }
 
-    /// Errors give the line and the key, but never quote the line, which may hold a password.
-    pub fn parse(text: &str) -> Result<Self> {
-        let line_at = |offset: usize| 1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count();
-        let line_of = |error: &toml::de::Error| line_at(error.span().map_or(0, |span| span.start));
-        let document = toml::Deserializer::parse(text).map_err(|error| {
-            let line = line_of(&error);
-            match text.lines().nth(line - 1).and_then(|line| line.split_once('=')) {
-                Some((key, _)) => anyhow!("line {line}, `{}`: {}", key.trim(), error.message()),
-                None => anyhow!("line {line}: {}", error.message()),
-            }
-        })?;
-        let config: Self = serde_path_to_error::deserialize(document).map_err(|error| {
-            // `Spanned` adds a private field of its own to the path.
-            let path = error.path().to_string();
-            let key = path.split(".$").next().unwrap_or_default();
-            anyhow!("line {}, `{key}`: {}", line_of(error.inner()), error.inner().message())
-        })?;
-
-        let mut names = HashSet::new();
-        match config.cameras.iter().position(|camera| !names.insert(camera.name())) {
-            Some(index) => {
-                let camera = &config.cameras[index];
-                let line = line_at(camera.name.span().start);
-                Err(anyhow!("line {line}, `camera[{index}].name`: another camera is named {}", camera.name()))
-            }
-            None => Ok(config),
-        }
+    pub fn state_dir(&self) -> PathBuf {
+        self.state_dir.clone().unwrap_or_else(crate::state::default_dir)
     }
 }

@@ -6,9 +6,12 @@ use std::path::Path;
 
 use jiff::SignedDuration;
 use jiff::tz::TimeZone;
-use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 use url::Url;
+
+use super::Login;
+
+const LONGEST_NAME: usize = 128;
 
 /// A camera's or node's name, which is safe in a topic, a path and a metric label.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -29,10 +32,11 @@ impl TryFrom<String> for Name {
     type Error = String;
 
     fn try_from(name: String) -> Result<Self, String> {
-        if name.is_empty() || !name.chars().all(Self::allows) {
-            return Err(format!("{name:?} is not a name: use a-z, 0-9, _ and -"));
+        let plain = name.to_ascii_lowercase();
+        if !(1..=LONGEST_NAME).contains(&plain.len()) || !plain.chars().all(Self::allows) {
+            return Err(format!("{name:?} is not a name: use up to {LONGEST_NAME} of a-z, 0-9, _ and -"));
         }
-        Ok(Self(name))
+        Ok(Self(plain))
     }
 }
 
@@ -42,59 +46,6 @@ impl Deref for Name {
     fn deref(&self) -> &str {
         &self.0
     }
-}
-
-/// Text that is never printed.
-#[derive(Clone, PartialEq, Deserialize)]
-#[serde(try_from = "toml::Value")]
-pub struct Secret(String);
-
-impl Secret {
-    pub fn reveal(&self) -> &str {
-        &self.0
-    }
-}
-
-impl TryFrom<toml::Value> for Secret {
-    type Error = &'static str;
-
-    // serde's own message for a wrong type would quote the value.
-    fn try_from(value: toml::Value) -> Result<Self, Self::Error> {
-        value.as_str().map(|text| Self(text.into())).ok_or("expected text in quotes")
-    }
-}
-
-impl fmt::Debug for Secret {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("<secret>")
-    }
-}
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Login {
-    pub user: Option<String>,
-    pub password: Option<Secret>,
-}
-
-impl Login {
-    /// The config's own keys outrank what is in the URL.
-    pub(super) fn or(self, in_url: &Login) -> Login {
-        Login { user: self.user.or(in_url.user.clone()), password: self.password.or(in_url.password.clone()) }
-    }
-
-    pub fn revealed(&self) -> Option<(&str, &str)> {
-        let (user, password) = (self.user.as_deref(), self.password.as_ref().map(Secret::reveal));
-        user.or(password).map(|_| (user.unwrap_or_default(), password.unwrap_or_default()))
-    }
-}
-
-/// Moves the user name and password out of a URL.
-fn take_login(url: &mut Url) -> Login {
-    let decode = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
-    let user = Some(url.username()).filter(|user| !user.is_empty()).map(decode);
-    let login = Login { user, password: url.password().map(decode).map(Secret) };
-    let _ = (url.set_username(""), url.set_password(None));
-    login
 }
 
 /// Where a camera's pictures come from. A path stands for a `file:` or `v4l2:` URL.
@@ -120,15 +71,27 @@ impl TryFrom<String> for Source {
         if text.starts_with("/dev/video") || text.starts_with("/dev/v4l/") {
             return Self::try_from(format!("v4l2://{text}"));
         }
-        if !text.contains("://") {
-            return Self::file(Path::new(text));
-        }
+        let Some((_, rest)) = text.split_once("://") else {
+            // Taken as a path, a mistyped URL would have its password logged as a missing file's name.
+            let is_mistyped = text.contains(':') && text.contains('@') && !Path::new(text).exists();
+            return if is_mistyped {
+                Err("not a file, and a URL starts like rtsp://".into())
+            } else {
+                Self::file(Path::new(text))
+            };
+        };
         let hint = "a password with / ? or # in it goes in `password`";
         let mut url = Url::parse(text).map_err(|error| format!("not a URL ({error}); {hint}"))?;
+        // In rtsp://me:12/34@camera, "me" would be taken for the host, and be sent the rest.
+        let (authority, after) = rest.split_at(rest.find(['/', '?', '#']).unwrap_or(rest.len()));
+        let before_at = after.split_once('@').map(|(before, _)| before);
+        if authority.contains(':') && before_at.is_some_and(|before| !before.contains('=')) {
+            return Err(format!("not a URL (it has an @ after its host, which is written %40); {hint}"));
+        }
         if !["rtsp", "rtsps", "http", "https", "v4l2", "file"].contains(&url.scheme()) {
             return Err(format!("cannot read {}: sources; use rtsp, rtsps, http, https, v4l2 or a path", url.scheme()));
         }
-        Ok(Self { login: take_login(&mut url), url })
+        Ok(Self { login: Login::taken_from(&mut url), url })
     }
 }
 
@@ -153,7 +116,7 @@ impl TryFrom<String> for Broker {
             _ => return Err(EXPECTED),
         };
         let host = url.host_str().ok_or(EXPECTED)?.to_owned();
-        Ok(Self { host, port: url.port().unwrap_or(usual_port), tls, login: take_login(&mut url) })
+        Ok(Self { host, port: url.port().unwrap_or(usual_port), tls, login: Login::taken_from(&mut url) })
     }
 }
 

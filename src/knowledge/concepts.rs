@@ -84,6 +84,21 @@ impl ConceptFilter {
         concepts.filter(|concept| !self.filters || &*concept.word == label.name() || concept.support > BETA).collect()
     }
 
+    /// Concepts that were stored by their words, of an object or a scene. Those that are no longer known are left out.
+    pub fn recall(&self, label: Option<Label>, words: &[(&str, f32)]) -> Vec<Concept> {
+        let candidates = label.and_then(|label| self.candidates.get(label.index())).map_or(&[][..], Vec::as_slice);
+        let concept = |&(word, support): &(&str, f32)| {
+            let Vocabulary { words, embeddings, .. } = &*self.vocabulary;
+            let in_vocabulary = || self.vocabulary.position(word).map(|at| (words[at].clone(), embeddings[at].clone()));
+            let (word, embedding) =
+                candidates.iter().find(|(known, _)| &**known == word).cloned().or_else(in_vocabulary)?;
+            Some(Concept { word, embedding, support })
+        };
+        let mut concepts = Vec::with_capacity(words.len());
+        concepts.extend(words.iter().filter_map(concept));
+        concepts
+    }
+
     /// The words of the open vocabulary that a shot supports best.
     pub fn of_scene(&self, shot: &Embedding) -> Vec<Concept> {
         let Vocabulary { words, embeddings, .. } = &*self.vocabulary;

@@ -97,8 +97,16 @@ impl Path {
         [shift(&first, &farthest_from(first)), shift(&farthest_from(last), &last)]
     }
 
-    pub(super) fn bytes(&self) -> usize {
-        size_of_val(&self.0[..])
+    pub(super) fn through(waypoints: Vec<(Timestamp, Rect)>) -> Option<Self> {
+        (!waypoints.is_empty()).then_some(Self(waypoints))
+    }
+
+    pub fn waypoints(&self) -> &[(Timestamp, Rect)] {
+        &self.0
+    }
+
+    pub(super) fn retime(&mut self, moved: impl Fn(Timestamp) -> Timestamp) {
+        self.0.iter_mut().for_each(|(time, _)| *time = moved(*time));
     }
 }
 

@@ -3,16 +3,16 @@ use proptest::prelude::*;
 use super::*;
 use crate::clock::file_time;
 use crate::embedding::{CLIP_WIDTH, Embedding};
-use crate::knowledge::Vocabulary;
+use crate::knowledge::{Concept, Vocabulary};
 use crate::picture::Rect;
-use crate::vision::{Label, Sighting, Verdict};
+use crate::vision::{Label, SceneChange, Sighting, Verdict};
 
-fn axis(index: usize) -> Embedding {
+pub(super) fn axis(index: usize) -> Embedding {
     Embedding::normalised(&Vec::from_iter((0..CLIP_WIDTH).map(|at| f32::from(at == index))))
 }
 
 /// CLIP sees "leash" and "playing" along axes 0 and 1, and any other word along axis 2.
-fn memory(keep: i64, bytes: usize) -> Memory {
+pub(super) fn memory(keep: i64, bytes: usize) -> Memory {
     let vocabulary =
         Vocabulary::new(vec!["leash".into(), "playing".into()], vec![axis(0), axis(1)], vec![0.0; CLIP_WIDTH]);
     let filter = ConceptFilter::new(Arc::new(vocabulary), None, |words| Ok(vec![axis(2); words.len()])).unwrap();
@@ -21,7 +21,7 @@ fn memory(keep: i64, bytes: usize) -> Memory {
 }
 
 /// `dogs` are each a track and the second it was first seen.
-fn observation(second: u32, dogs: &[(TrackId, u32)]) -> Observation {
+pub(super) fn observation(second: u32, dogs: &[(TrackId, u32)]) -> Observation {
     let rect = Rect::around([0.5, 0.5], [0.1, 0.1]);
     let dog = |&(track, first): &(TrackId, u32)| Sighting {
         track,
@@ -48,7 +48,7 @@ fn observation(second: u32, dogs: &[(TrackId, u32)]) -> Observation {
     }
 }
 
-fn window(memory: &Memory, from: u32, to: u32, now: u32) -> Window {
+pub(super) fn window(memory: &Memory, from: u32, to: u32, now: u32) -> Window {
     memory.window(Span { from: file_time(from.into()), to: file_time(to.into()) }, file_time(now.into()))
 }
 
@@ -113,11 +113,15 @@ proptest! {
                 dogs.remove(0);
             }
             dogs.extend(comes.then_some((id, second)));
-            memory.observe(&observation(second, &dogs));
+            let mut seen = observation(second, &dogs);
+            // One in the place of another, just after a gap, would be taken for it.
+            seen.sightings.iter_mut().for_each(|dog| dog.first_seen.1 = Rect::around([0.1, 0.1], [0.1, 0.1]));
+            memory.observe(&seen);
             history.push((second, dogs.len()));
 
-            let items = memory.tracks.values().map(|track| track.bytes()).chain(memory.shots.iter().map(|shot| shot.bytes()));
-            prop_assert_eq!(memory.item_bytes, items.sum::<usize>());
+            let items = memory.tracks.ending_since(Timestamp::MIN).map(|track| track.bytes() + track.bulk());
+            let items = items.chain(memory.shots.iter().map(|shot| shot.bytes() + shot.bulk()));
+            prop_assert_eq!(memory.usage().bytes, items.sum::<usize>() + memory.coverage.len() * size_of::<Span>());
             prop_assert!(memory.usage().bytes <= bytes);
         }
         for (then, count) in history {

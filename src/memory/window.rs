@@ -4,9 +4,10 @@ use std::sync::{Arc, OnceLock};
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Shot, Track};
+use super::{Archive, Shot, Track};
 use crate::clock::Span;
 
+const MOST_SHOTS: usize = 200;
 const LONG_STAY: SignedDuration = SignedDuration::from_secs(60);
 
 pub struct Window {
@@ -20,6 +21,8 @@ pub struct Window {
     /// In the order that they ended.
     pub tracks: Vec<Arc<Track>>,
     pub shots: Vec<Arc<Shot>>,
+    /// Where its older embeddings are, and how many reads had failed there when it was made.
+    pub(super) archive: Option<(Arc<Archive>, u64)>,
     /// The long stays and the rest, each with its place in `tracks`. It is made when first wanted.
     pub(super) by_time: OnceLock<[Vec<(Span, usize)>; 2]>,
 }
@@ -44,12 +47,12 @@ impl Window {
 
     /// The picture's width over its height.
     pub fn aspect(&self) -> f32 {
-        self.shots.last().map_or(1.0, |shot| shot.scene.aspect)
+        self.shots.last().map_or(1.0, |shot| shot.aspect)
     }
 
     /// The shot that stood at that time, or the nearest to it.
     pub fn shot_at(&self, time: Timestamp) -> Option<&Shot> {
-        self.shots.get(self.shots.partition_point(|shot| shot.time <= time).saturating_sub(1)).map(|shot| &**shot)
+        self.shots.get(self.shots.partition_point(|shot| shot.time() <= time).saturating_sub(1)).map(|shot| &**shot)
     }
 
     /// The gaps since the camera's first frame.
@@ -72,6 +75,16 @@ impl Window {
             .chain(near)
             .filter(move |(stay, _)| stay.overlap(&span).is_some())
             .map(|&(_, index)| &*self.tracks[index])
+    }
+
+    /// Whether all that has been read of it from disk could be.
+    pub fn is_intact(&self) -> bool {
+        self.archive.as_ref().is_none_or(|(archive, failures)| archive.failures() == *failures)
+    }
+
+    /// Enough of its shots to judge it by, evenly spread, the latest first.
+    pub fn sample_of_shots(&self) -> impl Iterator<Item = &Shot> {
+        self.shots.iter().rev().step_by(self.shots.len().div_ceil(MOST_SHOTS).max(1)).map(|shot| &**shot)
     }
 
     pub fn is_in_view(&self, track: &Track) -> bool {

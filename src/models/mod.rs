@@ -78,6 +78,9 @@ impl Store {
     }
 
     pub fn file(&self, download: &Download) -> Result<PathBuf> {
+        if self.seeded.is_none() {
+            discard_if_changed(&self.dir.join(download.local_name()), download.sha256)?;
+        }
         self.ensure(&download.local_name(), |path| match self.seeded {
             Some(_) => seeded::write(download, path),
             None => download::fetch(download, &download.url(), path),
@@ -85,12 +88,14 @@ impl Store {
     }
 
     pub fn graph(&self, recipe: &GraphRecipe, precision: Precision) -> Result<PathBuf> {
+        let path = self.dir.join(recipe.file(precision));
+        discard_if_changed(&path, &noted_hash(&path))?;
         self.ensure(&recipe.file(precision), |path| {
             let weights = self.file(recipe.weights)?;
             tracing::info!("writing {}", recipe.file(precision));
             let onnx = recipe.onnx(&map(&weights)?, precision)?;
-            write_whole(path, |file| Ok(file.write_all(&onnx)?))?;
-            Ok(std::fs::write(path.with_extension("sha256"), hex::encode(Sha256::digest(&onnx)))?)
+            std::fs::write(path.with_extension("sha256"), hex::encode(Sha256::digest(&onnx)))?;
+            write_whole(path, |file| Ok(file.write_all(&onnx)?))
         })
     }
 
@@ -118,7 +123,7 @@ impl Store {
         }
         for recipe in graphs::ALL {
             let path = self.dir.join(recipe.file(precision));
-            discard_if_altered(&path, &std::fs::read_to_string(path.with_extension("sha256")).unwrap_or_default())?;
+            discard_if_altered(&path, &noted_hash(&path))?;
             self.graph(recipe, precision)?;
         }
         Ok(())
@@ -143,10 +148,27 @@ impl Store {
     }
 }
 
+fn noted_hash(graph: &Path) -> String {
+    std::fs::read_to_string(graph.with_extension("sha256")).unwrap_or_default()
+}
+
+/// Hashing every model would slow each start, so only one that has been written to since its last check is.
+fn discard_if_changed(path: &Path, sha256: &str) -> Result<()> {
+    let Ok(file) = path.metadata() else { return Ok(()) };
+    let (note, stamp) =
+        (path.with_added_extension("checked"), format!("{} {:?} {sha256}", file.len(), file.modified()?));
+    if std::fs::read_to_string(&note).ok().as_ref() != Some(&stamp) {
+        discard_if_altered(path, sha256)?;
+        // In a folder that is only for reading, it is checked each time.
+        let _ = path.exists().then(|| std::fs::write(note, stamp));
+    }
+    Ok(())
+}
+
 fn discard_if_altered(path: &Path, sha256: &str) -> Result<()> {
     if path.exists() && download::sha256_of(path)? != sha256 {
         tracing::warn!("{} does not match its hash, and will be replaced", path.display());
-        std::fs::remove_file(path)?;
+        std::fs::remove_file(path).with_context(|| format!("cannot replace {}", path.display()))?;
     }
     Ok(())
 }

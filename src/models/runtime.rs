@@ -23,7 +23,7 @@ fn environment(threads: usize) -> Result<Environment> {
     // The pool's threads take the priority of the one that starts them.
     Priority::Background.take();
     let builder = ort::init_from("libonnxruntime.so")
-        .map_err(|error| anyhow!("cannot load ONNX Runtime, which `make setup` installs: {error}"))?;
+        .map_err(|error| anyhow!("cannot load ONNX Runtime 1.24 or later ({error}); install the eyewitness package again, or run `make setup`"))?;
     // One pool for the cameras' models, asleep when idle, so that they do not spin against each other.
     let pool = GlobalThreadPoolOptions::default()
         .with_intra_threads(threads)?

@@ -69,13 +69,13 @@ impl Scene {
         objects.sort_by(by_prominence);
 
         let mut shots: Vec<&Arc<Shot>> = windows.iter().flat_map(|window| &window.shots).collect();
-        shots.sort_by_key(|shot| shot.time);
+        shots.sort_by_key(|shot| shot.time());
         if shots.len() > MOST_SHOTS {
             shots = (0..MOST_SHOTS).map(|pick| shots[pick * (shots.len() - 1) / (MOST_SHOTS - 1)]).collect();
         }
 
         let object = |&(track, portrait, span): &Focus| Object {
-            embedding: portrait.embedding.clone(),
+            embedding: portrait.embedding(),
             label: track.label,
             rect: portrait.view.rect,
             travel: track.path.travel(span),
@@ -89,7 +89,7 @@ impl Scene {
                 shots.iter().flat_map(|shot| &shot.concepts),
             ),
             objects: objects.iter().map(object).collect(),
-            shots: shots.iter().map(|shot| (shot.scene.embedding.clone(), shot.scene.motion)).collect(),
+            shots: shots.iter().map(|shot| (shot.whole.embedding(), shot.motion)).collect(),
             labels: labels.fold(Vec::new(), |mut distinct, label| {
                 distinct.extend((!distinct.contains(&label)).then_some(label));
                 distinct

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use jiff::tz::TimeZone;
@@ -11,40 +12,34 @@ use tokio::sync::Semaphore;
 use super::snapshots::Snapshots;
 use crate::answer::{Answerer, BadRequest, Reason, Reply, Request, Site, Status, Watched};
 use crate::clock::Clock;
+use crate::memory::Kept;
 use crate::metrics::METRICS;
 use crate::vision::{Eyes, Snapshot};
 use crate::worker::Pulse;
 
 const MOST_WAITING: u32 = 1024;
-/// No model takes anywhere near this long over one job.
-const HUNG: Duration = Duration::from_secs(60);
 
 pub struct Desk {
     /// Other nodes' cameras, each with its node.
     pub elsewhere: Mutex<BTreeMap<String, String>>,
-    answerer: Answerer,
-    cameras: Vec<Watched>,
-    clock: Clock,
+    pub answerer: Answerer,
+    pub clock: Clock,
+    pub snapshots: Snapshots,
+    cameras: Mutex<Arc<[Watched]>>,
     zone: TimeZone,
-    snapshots: Snapshots,
+    is_healthy: AtomicBool,
     pulses: Vec<Pulse>,
     places: Semaphore,
 }
 
 impl Desk {
-    pub fn new(
-        answerer: Answerer,
-        eyes: &Eyes,
-        cameras: Vec<Watched>,
-        clock: Clock,
-        zone: TimeZone,
-        snapshots: Snapshots,
-    ) -> Self {
+    pub fn new(answerer: Answerer, eyes: &Eyes, clock: Clock, zone: TimeZone, snapshots: Snapshots) -> Self {
         let pulses = [&answerer.pulses()[..], &eyes.pulses()].concat();
         Self {
             elsewhere: Mutex::default(),
             answerer,
-            cameras,
+            cameras: Mutex::default(),
+            is_healthy: true.into(),
             clock,
             zone,
             snapshots,
@@ -53,8 +48,30 @@ impl Desk {
         }
     }
 
+    pub fn cameras(&self) -> Arc<[Watched]> {
+        self.cameras.lock().clone()
+    }
+
+    pub fn set_cameras(&self, cameras: Vec<Watched>) {
+        *self.cameras.lock() = cameras.into();
+    }
+
+    /// Whether no thread has hung, of the models' or the others'.
+    pub fn check_health(&self, are_others_healthy: bool) -> bool {
+        let is_healthy = are_others_healthy && !self.pulses.iter().any(Pulse::is_hung);
+        if self.is_healthy.swap(is_healthy, Ordering::Relaxed) && !is_healthy {
+            tracing::error!("a thread has hung; the watchdog is no longer fed");
+        }
+        is_healthy
+    }
+
+    /// As of the last check.
     pub fn is_healthy(&self) -> bool {
-        self.pulses.iter().all(|pulse| pulse.busy_for() < HUNG)
+        self.is_healthy.load(Ordering::Relaxed)
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.places.is_closed()
     }
 
     pub async fn reply(self: &Arc<Self>, request: Result<Request, BadRequest>, arrival: Instant) -> Reply {
@@ -90,9 +107,9 @@ impl Desk {
 
     fn answer(&self, request: &Request) -> Reply {
         let elsewhere = self.elsewhere.lock().clone();
-        let link = |snapshot: &Snapshot| Some(self.snapshots.link(snapshot, self.clock.now()));
+        let link = |snapshot: &Kept<Snapshot>| Some(self.snapshots.link(snapshot, self.clock.now()));
         let site = Site {
-            cameras: &self.cameras,
+            cameras: &self.cameras(),
             elsewhere: &elsewhere,
             now: self.clock.now().to_zoned_datetime(self.zone.clone()),
             is_live: true,
@@ -108,9 +125,5 @@ impl Desk {
                 "a model failed; the daemon's log has the cause",
             )
         })
-    }
-
-    pub fn snapshot(&self, id: &str, expires: i64, signature: &str) -> Option<Snapshot> {
-        self.snapshots.fetch(id, expires, signature, self.clock.now())
     }
 }

@@ -1,32 +1,44 @@
 //! The daemon: cameras feed memory, and MQTT and HTTP are thin doors onto `answer`.
 
-mod camera;
+mod cameras;
 mod desk;
 mod http;
+mod keeper;
 mod mqtt;
 mod snapshots;
-mod topics;
+mod watcher;
 
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use parking_lot::Mutex;
 use sd_notify::{NotifyState, notify};
+use sha2::{Digest, Sha256};
+use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::{oneshot, watch};
+use tokio::task::{JoinHandle, spawn_blocking};
 
 pub use http::local_url;
 
 use crate::answer::Answerer;
 use crate::clock::Clock;
 use crate::config::Config;
+use crate::memory::History;
+use crate::metrics::METRICS;
 use crate::models::Runtime;
-use camera::{CameraStates, Watcher};
+use cameras::Cameras;
 use desk::Desk;
+use keeper::Keeper;
+use mqtt::{Dialler, Door, Publisher};
 use snapshots::Snapshots;
 
-/// Runs until SIGTERM or SIGINT.
-pub fn run(config: &Config) -> Result<()> {
+const LONGEST_BEAT: Duration = Duration::from_secs(2);
+
+/// Runs until SIGTERM or SIGINT. SIGHUP has it read `config_file` again.
+pub fn run(config: Config, config_file: Option<&Path>) -> Result<()> {
     // A daemon that has lost a thread would look well and see nothing. Ending it lets systemd start another.
     let report = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
@@ -34,67 +46,141 @@ pub fn run(config: &Config) -> Result<()> {
         std::process::abort();
     }));
     let runtime = tokio::runtime::Builder::new_current_thread().max_blocking_threads(16).enable_all().build()?;
-    let outcome = runtime.block_on(serve(config));
+    let outcome = runtime.block_on(serve(config, config_file));
     runtime.shutdown_timeout(Duration::from_secs(2));
     outcome
 }
 
-async fn serve(config: &Config) -> Result<()> {
-    let runtime = Runtime::new(config)?;
-    let listen = config.http.listen;
-    let listener = tokio::net::TcpListener::bind(listen)
-        .await
-        .with_context(|| format!("cannot listen on {listen} (`http.listen`)"))?;
-    let snapshots = Snapshots::new(http::public_url(&config.http, listener.local_addr()?));
-    let ready = Arc::new(OnceLock::new());
-    tokio::spawn(http::serve(listener, config, ready.clone()));
-
-    tracing::info!("loading the models from {}, on {}", runtime.store.dir().display(), runtime.device_name());
-    if runtime.device.is_cuda() {
-        crate::ingest::prefer_nvidia_decoders()?;
-    }
-    let settings = config.clone();
-    let (answerer, eyes) = tokio::task::spawn_blocking(move || Answerer::load(&runtime, &settings)).await??;
-    let mut signals = [signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?];
-
-    let clock = Clock::start();
-    let (states, state_changes) =
-        watch::channel(CameraStates::from_iter(config.cameras.iter().map(|camera| (camera.name().into(), false))));
-    let start = |camera| Watcher::start(camera, config, &eyes, &answerer.filter, clock, states.clone());
-    let watchers: Vec<Watcher> = config.cameras.iter().map(start).collect::<Result<_>>()?;
-    let cameras = watchers.iter().map(|watcher| watcher.watched.clone()).collect();
-    let desk = Arc::new(Desk::new(answerer, &eyes, cameras, clock, config.timezone.0.clone(), snapshots));
-
-    // Whoever waits for readiness asks next, so the broker gets one try first. If it is away, watching goes on.
-    let (tried, first_try) = oneshot::channel();
-    let (leave, leaving) = oneshot::channel();
-    let broker = tokio::spawn(mqtt::serve(config.clone(), desk.clone(), state_changes, tried, leaving));
-    let _ = first_try.await;
-    let _ = ready.set(desk.clone());
-    tracing::info!("ready, as node {}, on http://{listen}", &*config.node);
+async fn serve(config: Config, config_file: Option<&Path>) -> Result<()> {
+    let mut hang_up = signal(SignalKind::hangup())?;
+    // Writing past a limit on file size must be an error like any full disk's, and not the end.
+    let _file_too_large = signal(SignalKind::from_raw(libc::SIGXFSZ))?;
+    let mut daemon = Daemon::start(config, config_file).await?;
+    let [mut terminate, mut interrupt] = [signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?];
     let _ = notify(&[NotifyState::Ready]);
 
-    let mut beat = tokio::time::interval(
-        sd_notify::watchdog_enabled().map_or(Duration::MAX, |limit| limit / 3).min(Duration::from_secs(10)),
-    );
-    let [terminate, interrupt] = &mut signals;
+    let mut beat =
+        tokio::time::interval(sd_notify::watchdog_enabled().map_or(LONGEST_BEAT, |limit| LONGEST_BEAT.min(limit / 3)));
     loop {
         tokio::select! {
             _ = terminate.recv() => break,
             _ = interrupt.recv() => break,
-            // A camera or broker that is down is no reason to starve the watchdog: a restart would not cure it.
-            _ = beat.tick() => if desk.is_healthy() {
+            _ = hang_up.recv() => daemon = spawn_blocking(|| daemon.reloaded()).await??,
+            // A camera, broker or disk that is down is no reason to starve the watchdog: a restart would not cure it.
+            _ = beat.tick() => if daemon.desk.check_health(daemon.cameras.are_healthy()) {
                 let _ = notify(&[NotifyState::Watchdog]);
             },
         }
     }
-
     tracing::info!("stopping");
     let _ = notify(&[NotifyState::Stopping]);
-    watchers.iter().for_each(Watcher::stop);
-    desk.drain().await;
-    let _ = leave.send(());
-    let _ = tokio::time::timeout(Duration::from_secs(2), broker).await;
-    watchers.into_iter().for_each(Watcher::join);
-    Ok(())
+    tokio::select! {
+        outcome = daemon.stop() => outcome,
+        _ = terminate.recv() => Ok(()),
+        _ = interrupt.recv() => Ok(()),
+    }
+}
+
+struct Daemon {
+    config: Config,
+    config_file: Option<PathBuf>,
+    desk: Arc<Desk>,
+    publisher: Arc<Publisher>,
+    cameras: Cameras,
+    keeper: Keeper,
+    broker: JoinHandle<()>,
+    leave: watch::Sender<bool>,
+}
+
+impl Daemon {
+    /// Whatever can be wrong with the config is found before the models are loaded.
+    async fn start(config: Config, config_file: Option<&Path>) -> Result<Self> {
+        let runtime = Runtime::new(&config)?;
+        let (listen, state_dir) = (config.http.listen, config.state_dir());
+        let listener =
+            TcpListener::bind(listen).await.with_context(|| format!("cannot listen on {listen} (`http.listen`)"))?;
+        let mut history = config.history.enabled.then(|| History::open(&state_dir, config.history)).transpose()?;
+        let (key, publisher) = (crate::state::key(&state_dir), Arc::new(Publisher::new(&config)));
+        // Two machines may well have one host name.
+        let own_id =
+            || format!("{}-{}-{}", config.mqtt.prefix.0, &*config.node, hex::encode(&Sha256::digest(key)[..3]));
+        let will = publisher.topics.of_node(&config.node, "status");
+        let dialler = Dialler::new(&config.mqtt, config.mqtt.client_id.clone().unwrap_or_else(own_id), Some(will))?;
+        let base_url = http::public_url(&config.http, listener.local_addr()?);
+        let snapshots = Snapshots::new(base_url, key, history.as_ref().map(History::archive));
+        let ready = Arc::new(OnceLock::new());
+        tokio::spawn(http::serve(listener, &config, ready.clone()));
+
+        tracing::info!("loading the models from {}, on {}", runtime.store.dir().display(), runtime.device_name());
+        let settings = config.clone();
+        let (answerer, eyes) = spawn_blocking(move || Answerer::load(&runtime, &settings)).await??;
+        let clock = Clock::start_after(history.as_mut().and_then(History::latest));
+        if clock.now().duration_since(jiff::Timestamp::now()).as_secs() > 2 {
+            tracing::warn!(
+                "the system's clock is behind the history, which ends at {}; going on from there",
+                clock.now()
+            );
+        }
+        let desk = Arc::new(Desk::new(answerer, &eyes, clock, config.timezone.0.clone(), snapshots));
+        let history = Arc::new(Mutex::new(history));
+        let mut cameras = Cameras::new(eyes, desk.clone(), history.clone(), publisher.clone());
+        cameras.apply(&config)?;
+        let keeper = Keeper::start(history, desk.clone())?;
+
+        // Whoever waits for readiness asks next, so the broker gets one try first. If it is away, watching goes on.
+        let ((tried, first_try), (leave, leaving)) = (oneshot::channel(), watch::channel(false));
+        publisher.node_is(true);
+        let door = Door { publisher: publisher.clone(), desk: desk.clone() };
+        let broker = tokio::spawn(mqtt::stay_connected(dialler, door, tried, leaving));
+        let _ = first_try.await;
+        let _ = ready.set(desk.clone());
+        METRICS.config_ok.set(1);
+        tracing::info!(
+            "ready, as node {}, on http://{listen}, with its state in {}",
+            &*config.node,
+            state_dir.display()
+        );
+        Ok(Self {
+            config,
+            config_file: config_file.map(PathBuf::from),
+            desk,
+            publisher,
+            cameras,
+            keeper,
+            broker,
+            leave,
+        })
+    }
+
+    fn reloaded(mut self) -> Result<Self> {
+        let loaded = Config::load(self.config_file.as_deref());
+        METRICS.config_ok.set(loaded.is_ok().into());
+        match loaded {
+            Ok(config) => {
+                self.config.cameras.clone_from(&config.cameras);
+                self.cameras.apply(&self.config)?;
+                tracing::info!("reloaded the config");
+                if config != self.config {
+                    tracing::warn!("only cameras are reloaded; the config's other changes need a restart");
+                }
+            }
+            Err(error) => tracing::error!("cannot reload, so the old config stays in force: {error:#}"),
+        }
+        Ok(self)
+    }
+
+    async fn stop(self) -> Result<()> {
+        self.desk.drain().await;
+        spawn_blocking(|| {
+            self.cameras.stop();
+            self.keeper.finish();
+        })
+        .await?;
+        self.publisher.node_is(false);
+        self.leave.send_replace(true);
+        if self.publisher.outbox.is_connected() {
+            let _ = tokio::time::timeout(Duration::from_secs(3), self.broker).await;
+        }
+        Ok(())
+    }
 }

@@ -68,7 +68,8 @@ impl Label {
     /// The label that a user's detector means by this name, which is a new one if need be.
     pub fn adopt(name: &str) -> Label {
         let name = SPELLINGS.iter().find(|(theirs, _)| *theirs == name).map_or(name, |(_, ours)| ours);
-        Self::named(name).or_else(|| Self::adopted(name)).unwrap_or_else(|| {
+        let is_nameless = name == "object";
+        Self::named(name).or(is_nameless.then_some(Self::THING)).or_else(|| Self::adopted(name)).unwrap_or_else(|| {
             let mut adopted = ADOPTED.write();
             adopted.push(String::from(name).leak());
             Self::at(Self::COUNT + adopted.len())
@@ -92,6 +93,10 @@ impl Label {
     /// Whether this is one of the things that come and go before a fixed camera.
     pub fn is_traffic(self) -> bool {
         IS_TRAFFIC.get(self.index()) == Some(&true)
+    }
+
+    pub fn is_alive(self) -> bool {
+        self.is_traffic() && !self.is_vehicle()
     }
 
     pub fn is_vehicle(self) -> bool {

@@ -51,6 +51,9 @@ pub struct Eyes {
 
 impl Eyes {
     pub fn load(runtime: &Runtime, config: &Config) -> Result<Self> {
+        if runtime.device.is_cuda() {
+            crate::ingest::prefer_nvidia_decoders()?;
+        }
         Ok(Self {
             surveys: true,
             filters_labels: true,

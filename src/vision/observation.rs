@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::{MOTION_CELLS, Palette, Verdict};
@@ -36,6 +36,14 @@ pub struct Observation {
     pub scene: Option<SceneChange>,
     #[serde(skip)]
     pub snapshot: Option<Snapshot>,
+}
+
+impl Observation {
+    /// Moves it to a clock that is this far ahead.
+    pub fn redate(&mut self, by: SignedDuration) {
+        self.time += by;
+        self.sightings.iter_mut().chain(&mut self.removed).for_each(|sighting| sighting.first_seen.0 += by);
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -28,6 +28,15 @@ impl Verdict {
         Self(rivals)
     }
 
+    /// The likeliest first.
+    pub fn of_rivals(rivals: Vec<(Label, f32)>) -> Self {
+        Self(rivals)
+    }
+
+    pub fn rivals(&self) -> &[(Label, f32)] {
+        &self.0
+    }
+
     pub fn label(&self) -> Label {
         self.0.first().map_or(Label::THING, |(label, _)| *label)
     }

@@ -26,7 +26,7 @@ static WITNESS: LazyLock<(Config, Answerer, Watched)> = LazyLock::new(|| {
     let mut memory = Memory::new(Limits::NONE, Arc::clone(&answerer.filter));
     let mut clip = Recording::new(Path::new("target/samples/vtest.avi"), &eyes, &config.vision);
     clip.until(file_time(SECONDS_WATCHED)).unwrap().iter().for_each(|observation| memory.observe(observation));
-    let camera = Watched::new(&config.cameras[0], memory);
+    let camera = Watched::new(&config.cameras[0], Arc::new(memory.into()));
     (config, answerer, camera)
 });
 

@@ -15,8 +15,7 @@ const UNSEEN_MOVE: f32 = 0.55;
 impl Sighted<'_> {
     pub fn chance_of(&self, activity: Activity) -> f32 {
         let (track, path, stay) = (self.track, &self.track.path, self.stay);
-        let is_alive = track.label.is_traffic() && !track.label.is_vehicle();
-        let unseen = if is_alive { UNSEEN_MOVE } else { 0.0 };
+        let unseen = if track.label.is_alive() { UNSEEN_MOVE } else { 0.0 };
         let came = self.asked().contains(stay.from) && !(track.already_there && stay.from == track.stay.from);
         // What was in view when the watching broke off was not seen to go.
         let is_cut_off =

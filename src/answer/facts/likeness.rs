@@ -145,7 +145,7 @@ impl Likeness<'_> {
 
 pub fn is_colourless(seen: &Sighted) -> bool {
     let time = seen.track.portrait().map_or(seen.track.stay.to, |portrait| portrait.view.time);
-    seen.window.shot_at(time).is_some_and(|shot| shot.scene.colourless)
+    seen.window.shot_at(time).is_some_and(|shot| shot.colourless)
 }
 
 /// A track of this kind that kept beside it, as a bag or a dog does. What is merely passed does not.

@@ -121,10 +121,10 @@ impl<'a> Sighted<'a> {
     pub fn exhibit(&self) -> Exhibit {
         let span = self.in_question();
         let own = self.track.view(if self.window.span.is_moment() { Span::moment(span.to) } else { span });
-        let shot = || self.window.shot_at(span.to).filter(|shot| span.contains(shot.time));
+        let shot = || self.window.shot_at(span.to).filter(|shot| span.contains(shot.time()));
         let view = match shot() {
             Some(shot) if !span.contains(own.time) => {
-                View { rect: self.track.path.place_at(shot.time), ..shot.whole.view.clone() }
+                View { rect: self.track.path.place_at(shot.time()), ..shot.whole.view.clone() }
             }
             _ => own.clone(),
         };

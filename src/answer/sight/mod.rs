@@ -29,7 +29,7 @@ pub struct Sight {
 
 /// Cosines are small, so they are used in hundredths.
 fn points(text: &Embedding, picture: &Glimpse) -> f32 {
-    100.0 * text.cosine(&picture.embedding)
+    100.0 * text.cosine(&picture.embedding())
 }
 
 /// How near a text comes to the words that fit the picture best.

@@ -270,9 +270,8 @@ impl Tracker {
     }
 
     pub fn has_anything_alive(&self, now: Timestamp) -> bool {
-        let is_alive = |label: Label| label.is_traffic() && !label.is_vehicle();
         self.targets.iter().any(|target| {
-            target.place(now).is_some() && target.opinions.verdict().is_some_and(|it| is_alive(it.label()))
+            target.place(now).is_some() && target.opinions.verdict().is_some_and(|it| it.label().is_alive())
         })
     }
 

@@ -10,6 +10,7 @@ const MOST_LEVELS: usize = 32;
 pub enum Incoming<'a> {
     Ask { camera: Option<&'a str> },
     Owner { camera: &'a str },
+    Status { node: &'a str },
 }
 
 pub struct Topics {
@@ -30,8 +31,8 @@ impl Topics {
         self.named(&format!("camera/{camera}/{leaf}"))
     }
 
-    pub fn node_status(&self, node: &str) -> String {
-        self.named(&format!("node/{node}/status"))
+    pub fn of_node(&self, node: &str, leaf: &str) -> String {
+        self.named(&format!("node/{node}/{leaf}"))
     }
 
     pub fn incoming<'a>(&self, topic: &'a str) -> Option<Incoming<'a>> {
@@ -39,6 +40,7 @@ impl Topics {
             ["ask"] => Some(Incoming::Ask { camera: None }),
             ["camera", camera, "ask"] => Some(Incoming::Ask { camera: Some(camera) }),
             ["camera", camera, "node"] => Some(Incoming::Owner { camera }),
+            ["node", node, "status"] => Some(Incoming::Status { node }),
             _ => None,
         }
     }

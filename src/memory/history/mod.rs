@@ -1,0 +1,281 @@
+//! The cameras' memories on disk, in one SQLite file. Whatever goes wrong with it, watching and answering go on.
+
+mod archive;
+mod database;
+mod erasure;
+mod records;
+mod schema;
+
+use std::collections::BTreeMap;
+use std::fs::{File, TryLockError};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use jiff::{SignedDuration, Timestamp};
+use parking_lot::Mutex;
+
+pub use archive::{Archive, Bulk};
+pub use erasure::Erasure;
+
+use super::saving::{Changes, Ledger};
+use super::{Memory, SharedMemory};
+use crate::clock::{Span, seconds_between};
+use crate::config;
+use crate::metrics::METRICS;
+use database::Database;
+use schema::{Damaged, Newer, is_damage};
+
+const FILE: &str = "history.sqlite3";
+const LONGEST_LOG: u64 = 4_000_000;
+const LONGEST_BETWEEN_TRIMS: SignedDuration = SignedDuration::from_mins(1);
+/// A longer trim would hold up saving. It goes on at the next turn.
+const MOST_SNAPSHOTS_A_TRIM: u32 = 512;
+/// A little under the usual, so that a trim for size makes room for a while.
+const SNAPSHOT_BYTES: u64 = 16_000;
+
+#[derive(Debug, thiserror::Error)]
+#[error("another eyewitness is keeping its history there; give each its own `state_dir`")]
+struct InUse;
+
+pub struct History {
+    dir: PathBuf,
+    settings: config::History,
+    archive: Arc<Archive>,
+    lock: Option<File>,
+    database: Option<Database>,
+    memories: BTreeMap<String, SharedMemory>,
+    /// The file has more than the memories do, since it could not be read, or they had to shed.
+    is_ahead: bool,
+    next_trim: Timestamp,
+    fault: Option<String>,
+}
+
+/// On the folder, which no restore or repair replaces. `None` if another process has it.
+fn try_lock(dir: &Path) -> Result<Option<File>> {
+    let folder = File::open(dir)?;
+    match folder.try_lock() {
+        Ok(()) => Ok(Some(folder)),
+        Err(TryLockError::WouldBlock) => Ok(None),
+        Err(TryLockError::Error(error)) => Err(error.into()),
+    }
+}
+
+impl History {
+    /// Fails only where going on would do harm: for a newer version's file, or another daemon's.
+    pub fn open(dir: &Path, settings: config::History) -> Result<Self> {
+        let mut history = Self {
+            dir: dir.into(),
+            settings,
+            archive: Archive::new(dir.join(FILE)).into(),
+            lock: None,
+            database: None,
+            memories: BTreeMap::new(),
+            is_ahead: false,
+            next_trim: Timestamp::MIN,
+            fault: None,
+        };
+        match history.database().map(|_| ()) {
+            Err(error) if error.is::<Newer>() || error.is::<InUse>() => {
+                return Err(error.context(format!("cannot use {}", history.path().display())));
+            }
+            Err(error) => history.suffer(error),
+            Ok(()) => {}
+        }
+        Ok(history)
+    }
+
+    pub fn archive(&self) -> Arc<Archive> {
+        self.archive.clone()
+    }
+
+    /// Why nothing is being saved.
+    pub fn fault(&self) -> Option<&str> {
+        self.fault.as_deref()
+    }
+
+    /// The last moment that it has of any camera.
+    pub fn latest(&mut self) -> Option<Timestamp> {
+        Some(self.database.as_ref()?.extent().ok()??.to)
+    }
+
+    /// Fills a camera's empty memory with its past, and keeps it saved from now on.
+    pub fn attach(&mut self, camera: &str, mut memory: Memory) -> SharedMemory {
+        memory.ledger = Some(Ledger::new(self.archive.clone(), self.settings.retention.0));
+        memory.disconnect();
+        let archive = self.archive.clone();
+        match self.database().and_then(|database| database.load(camera, &archive, &memory.filter)) {
+            Ok(contents) => memory.restore(contents),
+            Err(error) => self.suffer(error),
+        }
+        self.memories.entry(camera.into()).insert_entry(Arc::new(Mutex::new(memory))).get().clone()
+    }
+
+    /// Its past stays on disk for the retention.
+    pub fn detach(&mut self, camera: &str) {
+        if let Err(error) = self.save() {
+            self.suffer(error);
+        }
+        self.memories.remove(camera);
+    }
+
+    /// Saves what is new, erases what is asked, and trims what is old.
+    pub fn keep(&mut self, now: Timestamp, on_erased: impl Fn()) {
+        let mut attempt = || {
+            ensure!(!self.archive.take_damage(), Damaged);
+            // SQLite would go on writing to a file that someone has deleted.
+            ensure!(self.database.is_none() || self.path().exists(), Damaged);
+            // Trimming comes first, since it may be what makes room on a full disk.
+            self.trim(now)?;
+            self.save()?;
+            while let Some((id, erasure)) = self.database()?.next_erasure()? {
+                self.rewrite(Some(&erasure))?;
+                on_erased();
+                self.archive.clone().while_closed(|| self.database()?.finish_erasure(id))?;
+            }
+            if self.is_ahead {
+                self.rewrite(None)?;
+                self.is_ahead = false;
+            }
+            Ok(())
+        };
+        match attempt() {
+            Ok(()) if self.fault.take().is_some() => tracing::info!("the history is being saved again"),
+            Ok(()) => {}
+            Err(error) => self.suffer(error),
+        }
+    }
+
+    fn path(&self) -> PathBuf {
+        self.dir.join(FILE)
+    }
+
+    fn database(&mut self) -> Result<&mut Database> {
+        if self.lock.is_none() {
+            crate::state::make_private(&self.dir)?;
+            self.lock = Some(try_lock(&self.dir)?.context(InUse)?);
+        }
+        let database = self.database.take().map_or_else(|| Database::open(&self.path()), Ok)?;
+        Ok(self.database.insert(database))
+    }
+
+    fn save(&mut self) -> Result<()> {
+        let memories = self.memories.clone();
+        let changes = Vec::from_iter(memories.values().map(|memory| memory.lock().changes()));
+        self.write(&changes)?;
+        memories.values().zip(&changes).for_each(|(memory, changes)| memory.lock().note_saved(changes));
+        Ok(())
+    }
+
+    fn write(&mut self, changes: &[Changes]) -> Result<()> {
+        let cameras = Vec::from_iter(self.memories.keys().cloned());
+        self.archive.catch_up();
+        self.database()?.save(cameras.iter().map(String::as_str).zip(changes))?;
+        self.archive.catch_up();
+        // Readers that never pause would keep the log from ever starting over.
+        if self.dir.join(format!("{FILE}-wal")).metadata().is_ok_and(|log| log.len() > LONGEST_LOG) {
+            self.archive.clone().while_closed(|| self.database()?.checkpoint())?;
+        }
+        Ok(())
+    }
+
+    /// With every memory held still: saves them, erases, and fills them again from the file.
+    fn rewrite(&mut self, erasure: Option<&Erasure>) -> Result<()> {
+        let (memories, archive) = (self.memories.clone(), self.archive.clone());
+        let mut held = Vec::from_iter(memories.iter().map(|(camera, memory)| (camera, memory.lock())));
+        let changes = Vec::from_iter(held.iter().map(|(_, memory)| memory.changes()));
+        self.write(&changes)?;
+        held.iter_mut().zip(&changes).for_each(|((_, memory), changes)| memory.note_saved(changes));
+        let database = self.database()?;
+        erasure.map(|erasure| database.erase(erasure)).transpose()?;
+        archive.catch_up();
+        for (camera, memory) in &mut held {
+            let contents = database.load(camera, &archive, &memory.filter)?;
+            memory.restore(contents);
+            if erasure.is_some_and(|erasure| erasure.camera.as_ref().is_none_or(|erased| erased == *camera)) {
+                memory.note_erasure();
+            }
+        }
+        Ok(())
+    }
+
+    fn trim(&mut self, now: Timestamp) -> Result<()> {
+        let (retention, cap) = (self.settings.retention.0, u64::from(self.settings.max_megabytes.0) * 1_000_000);
+        let (due, is_due) = (Span::ending_at(now, retention).from, now >= self.next_trim);
+        let database = self.database()?;
+        let excess = database.bytes()?.saturating_sub(cap);
+        let for_size = match excess {
+            0 => None,
+            _ => database.time_after_snapshots(
+                (1 + (excess + cap / 100) / SNAPSHOT_BYTES).min(MOST_SNAPSHOTS_A_TRIM.into()) as u32,
+            )?,
+        };
+        let reach = database.time_after_snapshots(MOST_SNAPSHOTS_A_TRIM)?.unwrap_or(Timestamp::MAX);
+        let horizon = is_due.then_some(due.min(reach)).max(for_size);
+        horizon.map(|horizon| database.forget_before(horizon)).transpose()?;
+
+        let kept = database.extent()?.map_or(0.0, |extent| seconds_between(extent.from, now));
+        METRICS.history_bytes.set(database.bytes()? as i64);
+        METRICS.history_seconds.set(kept as i64);
+        if let Some(horizon) = for_size.filter(|&horizon| horizon > due) {
+            self.memories.values().for_each(|memory| memory.lock().forget_before(horizon));
+            if METRICS.history_capped.get() == 0 {
+                tracing::warn!(
+                    "the history has reached `history.max_megabytes`, so less than `history.retention` is kept"
+                );
+            }
+            METRICS.history_capped.set(1);
+        } else if kept >= retention.as_secs_f64() - 1.0 {
+            METRICS.history_capped.set(0);
+        }
+        if is_due && reach >= due {
+            self.next_trim = now + LONGEST_BETWEEN_TRIMS.min(retention / 20);
+        }
+        // The clock may have stepped back.
+        self.next_trim = self.next_trim.min(now + LONGEST_BETWEEN_TRIMS);
+        Ok(())
+    }
+
+    fn suffer(&mut self, error: anyhow::Error) {
+        let path = self.path();
+        let error = match is_damage(&error) {
+            true => match self.start_afresh() {
+                Ok(aside) => {
+                    METRICS.history_damaged.inc();
+                    return tracing::error!(
+                        "the history is damaged ({error:#}); it is set aside as {}, and a new one begun from memory",
+                        aside.display()
+                    );
+                }
+                Err(failure) => anyhow!("{error:#}, and {failure:#}"),
+            },
+            false => error,
+        };
+        let fault = format!("cannot keep the history in {}: {error:#}", path.display());
+        if self.fault.is_none() {
+            tracing::error!("{fault}; answering from memory until it can");
+        }
+        (self.fault, self.is_ahead) = (Some(fault), true);
+        self.memories.values().for_each(|memory| memory.lock().shed_unsaved());
+    }
+
+    fn start_afresh(&mut self) -> Result<PathBuf> {
+        let (database, path) = (self.database.take(), self.path());
+        let aside = self.archive.while_closed(|| {
+            database.into_iter().for_each(Database::abandon);
+            schema::set_aside(&path)
+        })?;
+        self.memories.values().for_each(|memory| memory.lock().salvage());
+        Ok(aside)
+    }
+}
+
+impl Drop for History {
+    fn drop(&mut self) {
+        // The last connection to close tidies the log away, which a reader may not do.
+        self.archive.while_closed(|| self.database = None);
+    }
+}
+
+#[cfg(test)]
+mod tests;
