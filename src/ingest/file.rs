@@ -3,10 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::Frame;
+use super::container::is_cut_off;
 use super::pipeline::{Pipeline, Stop};
+use super::timeline::Timeline;
 use crate::clock::file_time;
 use crate::config::Source;
 use crate::picture::Picture;
@@ -19,9 +21,8 @@ pub fn first_picture(path: &Path) -> Result<Picture> {
 pub struct VideoFile {
     path: PathBuf,
     pipeline: Pipeline,
-    first_stamp: Option<gst::ClockTime>,
-    /// When the last frame began and when it ended, counted from the first.
-    last: Option<(gst::ClockTime, gst::ClockTime)>,
+    timeline: Timeline,
+    is_damaged: bool,
 }
 
 impl VideoFile {
@@ -33,29 +34,35 @@ impl VideoFile {
             Pipeline::start(&Source::file(path).map_err(anyhow::Error::msg)?)
         };
         let pipeline = start().with_context(|| format!("cannot read {}", path.display()))?;
-        Ok(Self { path: path.into(), pipeline, first_stamp: None, last: None })
+        Ok(Self { path: path.into(), pipeline, timeline: Timeline::default(), is_damaged: false })
     }
 
     pub fn next_frame(&mut self) -> Result<Option<Frame>> {
         self.read().with_context(|| format!("cannot read {}", self.path.display()))
     }
 
+    /// Whether it ended before it should have. Known once it has ended.
+    pub fn is_cut_off(&self) -> bool {
+        self.is_damaged || is_cut_off(&self.path)
+    }
+
     fn read(&mut self) -> Result<Option<Frame>> {
-        let sample = match self.pipeline.next(Duration::from_secs(60), || false) {
+        let has_begun = self.timeline.has_begun();
+        // decodebin now and then swallows a demuxer's first error, and then nothing comes at all.
+        let patience = if !has_begun && self.is_cut_off() { 5 } else { 60 };
+        let sample = match self.pipeline.next(Duration::from_secs(patience), || false) {
             Ok(sample) => sample,
-            Err(Stop::Ended | Stop::Cancelled) if self.last.is_some() => return Ok(None),
+            Err(Stop::Ended | Stop::Cancelled) if has_begun => return Ok(None),
+            Err(Stop::Failed(error)) if has_begun => {
+                tracing::debug!("{} ends early: {error:#}", self.path.display());
+                self.is_damaged = true;
+                return Ok(None);
+            }
+            Err(_) if !has_begun && self.is_cut_off() => bail!("it is cut off before its index, or its first frame"),
             Err(Stop::Ended | Stop::Cancelled) => bail!("it has no video frames"),
             Err(Stop::Silent(wait)) => bail!("no frame came in {} s", wait.as_secs()),
             Err(Stop::Failed(error)) => return Err(error),
         };
-        let buffer = sample.buffer().ok_or_else(|| anyhow!("a frame is empty"))?;
-        let stamped = buffer.pts().map(|stamp| stamp.saturating_sub(*self.first_stamp.get_or_insert(stamp)));
-        // A frame whose timestamp is missing, or goes backwards, follows straight on from the last.
-        let offset = match self.last {
-            Some((began, ended)) => stamped.filter(|&offset| offset > began).unwrap_or(ended),
-            None => gst::ClockTime::ZERO,
-        };
-        self.last = Some((offset, offset + buffer.duration().unwrap_or(gst::ClockTime::from_mseconds(40))));
-        Ok(Some(Frame { time: file_time(offset.seconds_f64()), connection: 0, sample }))
+        Ok(Some(Frame { time: file_time(self.timeline.place(&sample).as_secs_f64()), connection: 0, sample }))
     }
 }

@@ -1,10 +1,13 @@
 //! A source becomes timed frames. No other module knows GStreamer.
 
+mod container;
 mod file;
 mod frame;
 mod live;
 mod pipeline;
 mod plugins;
+mod quirks;
+mod timeline;
 mod writer;
 
 pub use file::{VideoFile, first_picture};

@@ -1,13 +1,16 @@
 //! One connection to one source. Elements are built and set one by one, so a URL is never parsed as a pipeline.
 
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use gst::prelude::*;
 
+use super::quirks;
 use crate::config::Source;
 
-const MOST_DECODING_THREADS: usize = 4;
+/// Room for 8K video and for a phone's 50-megapixel photo.
+const LONGEST_SIDE: i32 = 8192;
 
 /// Why no frame came.
 #[derive(Debug)]
@@ -21,6 +24,7 @@ pub enum Stop {
 pub struct Pipeline {
     pipeline: gst::Pipeline,
     sink: gst_app::AppSink,
+    missing_decoder: OnceLock<String>,
 }
 
 impl Pipeline {
@@ -43,12 +47,17 @@ impl Pipeline {
                 element.set_property("user-id", user);
                 element.set_property("user-pw", password);
             }
-            if is_a(&element, "rtspsrc") {
-                // Firewalls accept UDP's set-up and then drop its packets; and the default delay is two seconds.
-                element.set_property_from_str("protocols", "tcp");
-                element.set_property("latency", 200u32);
-            }
+            quirks::mend(&element);
             None
+        });
+
+        // The size is known before a decoder is chosen, and so before it has taken memory for such frames.
+        decoder.connect("autoplug-continue", false, |arguments| {
+            let fault = arguments[2].get::<gst::Caps>().ok().and_then(|caps| check_size(&caps).err());
+            if let Some((decoder, fault)) = arguments[0].get::<gst::Element>().ok().zip(fault.as_ref()) {
+                gst::element_error!(decoder, gst::StreamError::Format, ("{fault}"));
+            }
+            Some(fault.is_none().into())
         });
 
         // Both pass frames through untouched, unless the source says that it was filmed on its side.
@@ -60,24 +69,12 @@ impl Pipeline {
         let pipeline = gst::Pipeline::new();
         pipeline.add_many([&decoder, &convert, &turn, sink.upcast_ref()])?;
         gst::Element::link_many([&convert, &turn, sink.upcast_ref()])?;
-        pipeline.connect_deep_element_added(|_, _, element| {
-            // Otherwise MJPEG over HTTP shows nothing until megabytes have queued, in case another stream turns up.
-            if is_a(element, "multipartdemux") {
-                element.set_property("single-stream", true);
-            }
-            // FFmpeg would start a thread for each core, for each camera.
-            if element.factory().is_some_and(|factory| factory.name().starts_with("avdec_"))
-                && element.has_property("max-threads")
-            {
-                let cores = std::thread::available_parallelism().map_or(1, usize::from);
-                element.set_property("max-threads", cores.min(MOST_DECODING_THREADS) as i32);
-            }
-        });
+        pipeline.connect_deep_element_added(|_, _, element| quirks::mend(element));
         let entrance = convert.static_pad("sink").expect("videoconvert has a sink pad");
         // Only the first video stream can link; the others are meant to fail.
         decoder.connect_pad_added(move |_, pad| _ = pad.link(&entrance));
 
-        let started = Self { pipeline, sink };
+        let started = Self { pipeline, sink, missing_decoder: OnceLock::new() };
         if started.pipeline.set_state(gst::State::Playing).is_err() {
             return Err(started.failure().unwrap_or_else(|| anyhow!("the source would not start")));
         }
@@ -91,7 +88,10 @@ impl Pipeline {
             // Reading the bus also empties it, which a long connection needs.
             match (sample, self.failure()) {
                 (_, Some(error)) => return Err(Stop::Failed(error)),
-                (Some(sample), None) => return Ok(sample),
+                (Some(sample), None) => {
+                    sample.caps().map(check_size).transpose().map_err(Stop::Failed)?;
+                    return Ok(sample);
+                }
                 _ if self.sink.is_eos() => return Err(Stop::Ended),
                 _ if began.elapsed() > patience => return Err(Stop::Silent(patience)),
                 _ => {}
@@ -105,28 +105,49 @@ impl Pipeline {
         self.pipeline.query_duration::<gst::ClockTime>().is_some_and(|length| !length.is_zero())
     }
 
-    /// From now on, frames come no sooner than their timestamps say.
-    pub fn keep_pace(&self) {
-        self.sink.set_sync(true);
-    }
-
     fn failure(&self) -> Option<anyhow::Error> {
-        let message = self.pipeline.bus()?.pop_filtered(&[gst::MessageType::Error])?;
+        let message = self.pipeline.bus()?.iter_filtered(&[gst::MessageType::Error, gst::MessageType::Element]).find(
+            |message| {
+                missing_video_decoder(message).into_iter().for_each(|name| _ = self.missing_decoder.set(name));
+                message.type_() == gst::MessageType::Error
+            },
+        )?;
         let gst::MessageView::Error(error) = message.view() else { return None };
         // The debug text's second line has the real cause, but may go on to the URL, whose query may hold a password.
         let (debug, error) = (error.debug().unwrap_or_default(), error.error());
         let cause =
             debug.lines().nth(1).and_then(|line| line.split(", URL").next()).filter(|line| !line.contains("://"));
         let cause = cause.map(|cause| format!(": {cause}")).unwrap_or_default();
-        Some(match error.matches(gst::CoreError::MissingPlugin) || error.matches(gst::StreamError::CodecNotFound) {
-            true => anyhow!("it has no video, or its decoder is missing (gstreamer1.0-libav has most)"),
-            false => anyhow!("{}{cause}", error.message().trim_end_matches('.')),
+        let found_nothing =
+            error.matches(gst::CoreError::MissingPlugin) || error.matches(gst::StreamError::CodecNotFound);
+        Some(match self.missing_decoder.get() {
+            Some(name) => anyhow!("GStreamer has no {name}; install gstreamer1.0-libav and gstreamer1.0-plugins-bad"),
+            None if found_nothing => anyhow!("it has no video"),
+            None if error.matches(gst::ResourceError::NotAuthorized) => {
+                anyhow!("it refused the login (401 Unauthorized); check `username` and `password`")
+            }
+            None => anyhow!("{}{cause}", error.message().trim_end_matches('.')),
         })
     }
 }
 
-fn is_a(element: &gst::Element, kind: &str) -> bool {
-    element.factory().is_some_and(|factory| factory.name() == kind)
+fn check_size(caps: &gst::CapsRef) -> Result<()> {
+    let side = |name| caps.structure(0).and_then(|format| format.get::<i32>(name).ok()).unwrap_or(0);
+    let (width, height) = (side("width"), side("height"));
+    ensure!(
+        width.max(height) <= LONGEST_SIDE,
+        "its frames are {width}x{height}, and the limit is {LONGEST_SIDE} pixels a side"
+    );
+    Ok(())
+}
+
+/// Such as "H.265 decoder".
+fn missing_video_decoder(message: &gst::Message) -> Option<String> {
+    let report = message.structure().filter(|report| report.name() == "missing-plugin")?;
+    let format = report.get::<gst::Caps>("detail").ok()?;
+    let is_video =
+        ["video/", "image/"].iter().any(|kind| format.structure(0).is_some_and(|it| it.name().starts_with(kind)));
+    report.get("name").ok().filter(|_| is_video)
 }
 
 impl Drop for Pipeline {
