@@ -13,6 +13,21 @@ fn the_reference_config_is_the_defaults_however_it_was_saved() {
 }
 
 #[test]
+fn letter_case_and_stray_spaces_make_no_difference_except_in_a_password() {
+    let clean = "device = 'cpu'\n[vision]\ndetect = 'motion'\n[mqtt]\nurl = 'mqtt://broker'\n[[camera]]\nname = 'porch'\nsource = 'rtsp://cam/1'";
+    let typed = "Device = ' CPU'\n[Vision]\nDETECT = 'Motion '\n[MQTT]\nurl = ' MQTT://broker '\n[[Camera]]\nName = 'Porch '\nsource = 'RTSP://cam/1 '";
+    assert_eq!(Config::parse(typed).unwrap(), Config::parse(clean).unwrap());
+    assert_eq!(Config::parse("mqtt.password = ' Ab '").unwrap().mqtt.login().revealed(), Some(("", " Ab ")));
+}
+
+#[test]
+fn a_secret_can_come_from_a_file() {
+    let file = config_file("sesame\n");
+    let config = Config::parse(&format!("http.token = {{ file = {:?} }}", file.path())).unwrap();
+    assert!(config.http.token.as_ref().unwrap().reveal() == "sesame" && !format!("{config:?}").contains("sesame"));
+}
+
+#[test]
 fn the_reference_configs_examples_are_valid() {
     let is_example = |line: &str| line.starts_with("[[") || line.split(' ').nth(1) == Some("=");
     let lines: Vec<&str> =
@@ -45,6 +60,8 @@ fn a_bad_config_names_the_key_and_the_line_but_no_password() {
         ("[mqtt]\nreply_topics = ['a/#/b']", "line 2, `mqtt.reply_topics[0]`"),
         ("[mqtt]\npassword = 1234", "line 2, `mqtt.password`: expected text in quotes"),
         ("[mqtt]\npassword = \"1234", "line 2, `password`"),
+        ("[mqtt]\npassword = { file = '/none' }", "line 2, `mqtt.password`: cannot read /none"),
+        ("device = 'cpu'\nDevice = 'cpu'", "line 1, `device`: it is given twice"),
         ("[http]\nlisten = 'nowhere'", "line 2, `http.listen`"),
         ("[vision]\ndetect_size = 5", "line 2, `vision.detect_size`: 5 is not between"),
         ("[memory]\nkeep = '-1h'", "line 2, `memory.keep`"),

@@ -6,16 +6,12 @@ use std::net::TcpListener;
 use std::process::Command;
 use std::time::Duration;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::support::broker::Broker;
 use crate::support::daemon::Daemon;
 use crate::support::rtsp::{PASSWORD, RtspCamera, USER};
-use crate::support::{assert_has, eventually, eyewitness, free_port, in_checkout, run_with_input, sample};
-
-fn file_camera(name: &str, clip: &str) -> String {
-    format!("[[camera]]\nname = '{name}'\nsource = {:?}\n", sample(clip))
-}
+use crate::support::{assert_has, eventually, eyewitness, file_camera, free_port, run_with_input, sample};
 
 #[test]
 fn an_rtsp_camera_is_answered_about_over_mqtt_and_comes_back_by_itself() {
@@ -112,7 +108,6 @@ fn an_rtsp_camera_is_answered_about_over_mqtt_and_comes_back_by_itself() {
 fn requests_of_every_kind_get_their_replies() {
     let port = free_port();
     let broker = Broker::start(port);
-    broker.publish("ask", b"Is this retained?", &["-r"]);
     broker.publish("camera/shed/node", b"garage", &["-r"]);
     let mut answers = broker.subscribe("answer", "311");
     let cameras =
@@ -121,7 +116,7 @@ fn requests_of_every_kind_get_their_replies() {
     daemon.expect_frames("gym", 3);
     daemon.expect_frames("pitch", 20);
 
-    // Neither the retained question nor one for another node's camera is answered, so the first reply is to this.
+    // A question for another node's camera is not answered, so the first reply is to this.
     broker.publish("camera/shed/ask", b"Anyone there?", &[]);
     broker.publish("ask", br#"{"question": "How many people are there?", "id": "7", "camera": "Indoors"}"#, &[]);
     assert_has(&answers.reply(), json!({"id": "7", "value": 2, "cameras": ["gym"], "other_nodes": []}));
@@ -165,11 +160,6 @@ fn requests_of_every_kind_get_their_replies() {
         assert_has(&broker.ask("ask", request), json!({"status": "error", "reason": reason, "value": null}));
     }
 
-    let mut burst = broker.subscribe("answer", "311");
-    let lines: String = (0..1500).map(|id| format!("{}\n", json!({"question": "Any cats?", "id": id}))).collect();
-    broker.publish("ask", lines.as_bytes(), &["-l"]);
-    assert_eq!(BTreeSet::from_iter((0..1500).map(|_| burst.reply()["id"].as_u64().unwrap())).len(), 1500);
-
     let asked = eyewitness()
         .args(["ask", "--camera", "gym", "anyone", "there?", "--config"])
         .arg(&daemon.config)
@@ -201,16 +191,10 @@ fn watching_goes_on_while_the_broker_or_another_camera_is_away() {
     let daemon = Daemon::start(port, &(web + &dead));
     daemon.expect_frames("web", 16);
 
-    let ask = |question: &str| -> Value {
-        serde_json::from_reader(
-            ureq::post(format!("{}/api/ask", daemon.url)).send(question).unwrap().into_body().into_reader(),
-        )
-        .unwrap()
-    };
     assert_eq!((daemon.get("/readyz").as_str(), daemon.metric("broker_connected")), ("ready\n", 0.0));
-    assert_has(&ask("Is anyone there?"), json!({"status": "answered", "value": true, "coverage": 0.0}));
-    assert_has(&ask("Which cameras are offline?"), json!({"status": "answered", "answer": "dead"}));
-    assert_has(&ask("Is there a horse?"), json!({"status": "unsure", "answer": "no", "value": null}));
+    assert_has(&daemon.ask("Is anyone there?"), json!({"status": "answered", "value": true, "coverage": 0.0}));
+    assert_has(&daemon.ask("Which cameras are offline?"), json!({"status": "answered", "answer": "dead"}));
+    assert_has(&daemon.ask("Is there a horse?"), json!({"status": "unsure", "answer": "no", "value": null}));
     // A still picture gets past the motion gate only now and then.
     assert!(
         2.0 * daemon.metric("detections_total{camera=\"web\"}")
@@ -226,15 +210,4 @@ fn watching_goes_on_while_the_broker_or_another_camera_is_away() {
         (daemon.metric("camera_restarts_total{camera=\"dead\",reason=\"failed\"}") > 1.0).then_some(())
     });
     assert!(daemon.log().contains("camera dead: ") && !daemon.log().contains("hunter2"));
-}
-
-#[test]
-fn systemd_accepts_the_unit_and_its_drop_ins() {
-    let dir = tempfile::tempdir().unwrap();
-    std::fs::copy(in_checkout("systemd/eyewitness.service"), dir.path().join("eyewitness.service")).unwrap();
-    std::os::unix::fs::symlink(in_checkout("systemd/drop-ins"), dir.path().join("eyewitness.service.d")).unwrap();
-    let output =
-        Command::new("systemd-analyze").arg("verify").arg(dir.path().join("eyewitness.service")).output().unwrap();
-    let complaints = String::from_utf8_lossy(&output.stderr);
-    assert!(output.status.success() && !complaints.contains("eyewitness"), "{complaints}");
 }

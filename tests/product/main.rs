@@ -4,6 +4,7 @@
 mod answers;
 mod config;
 mod daemon;
+mod faults;
 mod network;
 mod parity;
 mod reading;

@@ -15,7 +15,13 @@ pub struct Broker {
 
 impl Broker {
     pub fn start(port: u16) -> Self {
-        let config = config_file(&format!("listener {port} 127.0.0.1\nallow_anonymous true\nmax_queued_messages 0\n"));
+        Self::with(port, "max_queued_messages 0")
+    }
+
+    /// `more` is added to its config.
+    pub fn with(port: u16, more: &str) -> Self {
+        let open = format!("per_listener_settings true\nlistener {port} 127.0.0.1\nallow_anonymous true");
+        let config = config_file(&format!("{open}\n{more}\n"));
         let process = Command::new("mosquitto").arg("-c").arg(config.path()).stderr(Stdio::null()).spawn().unwrap();
         eventually("the broker", || TcpStream::connect(("127.0.0.1", port)).ok());
         Self { port, process }
@@ -50,7 +56,7 @@ impl Broker {
     pub fn subscribe(&self, topic: &str, version: &str) -> Subscription {
         let mut process = self
             .client("mosquitto_sub", topic)
-            .args(["-V", version, "-d", "-W", "300", "-F", "message\t%D\t%p"])
+            .args(["-V", version, "-d", "-W", "120", "-F", "message\t%D\t%p"])
             .stdout(Stdio::piped())
             .spawn()
             .unwrap();

@@ -1,5 +1,6 @@
 pub mod broker;
 pub mod daemon;
+pub mod relay;
 pub mod rtsp;
 pub mod staging;
 
@@ -18,6 +19,11 @@ pub fn in_checkout(path: &str) -> PathBuf {
 /// One of OpenCV's sample files.
 pub fn sample(name: &str) -> PathBuf {
     in_checkout("target/samples").join(name)
+}
+
+/// The table of a camera that plays a sample.
+pub fn file_camera(name: &str, clip: &str) -> String {
+    format!("[[camera]]\nname = '{name}'\nsource = {:?}\n", sample(clip))
 }
 
 pub fn free_port() -> u16 {

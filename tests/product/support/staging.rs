@@ -1,6 +1,7 @@
 //! Clips whose truth is known, made by moving parts of real photos across a plain floor.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use eyewitness::ingest::first_picture;
 use eyewitness::picture::{Picture, Rect};
@@ -29,6 +30,18 @@ pub fn player() -> Picture {
     let photo = first_picture(&sample("messi5.jpg")).unwrap();
     let region = Rect { left: 0.1, top: 0.15, right: 0.85, bottom: 1.0 };
     photo.resized(region, [160, 120], fast_image_resize::FilterType::Bilinear)
+}
+
+/// A 480 by 240 photo with someone in each half.
+pub fn pair() -> &'static Path {
+    static PAIR: LazyLock<PathBuf> = LazyLock::new(|| {
+        let [clip, photo] = ["pair.mkv", "pair.jpg"].map(|name| Path::new(env!("CARGO_TARGET_TMPDIR")).join(name));
+        let someone = player();
+        stage(&clip, 1, |_| vec![(&someone, [30, 70]), (&someone, [290, 70])]);
+        std::fs::write(&photo, first_picture(&clip).unwrap().jpeg()).unwrap();
+        photo
+    });
+    &PAIR
 }
 
 /// `cast` gives the cuttings in each quarter of a second, with their left and top edges in a 480 by 240 picture.
