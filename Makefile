@@ -3,10 +3,11 @@
 # CUDA=1 fetches the GPU libraries, and later builds keep them. CUDA=0 goes back.
 CUDA ?= $(if $(wildcard .runtime/lib/libtorch_cuda.so),1,0)
 PREFIX ?= /usr/local
+SHARE = $(DESTDIR)$(PREFIX)/share
 TOOLS := target/tools
-export PATH := $(CURDIR)/$(TOOLS)/bin:$(HOME)/.cargo/bin:$(PATH):/usr/sbin
+export PATH := $(CURDIR)/$(TOOLS)/bin:$(CURDIR)/$(TOOLS)/node_modules/.bin:$(HOME)/.cargo/bin:$(PATH):/usr/sbin
 
-.PHONY: build setup samples tools demo test soak fuzz lint install
+.PHONY: build setup samples tools demo test soak fuzz lint install deb
 .NOTPARALLEL:
 
 build: setup
@@ -20,11 +21,14 @@ setup:
 samples: setup
 	@scripts/unpack-package /usr/share/doc/opencv-doc/examples/data target/samples opencv-doc
 
-# Installing promtool's package would start a Prometheus server.
+# Installing Prometheus's package would start a server.
 tools: setup
-	@scripts/install-packages demo test
-	@test -x $(TOOLS)/bin/mypy || { python3 -m venv $(TOOLS) && $(TOOLS)/bin/pip install ruff==0.14.4 mypy==1.18.2; }
+	@scripts/install-packages demo test deb
+	@test -x $(TOOLS)/bin/uv || { python3 -m venv $(TOOLS) && $(TOOLS)/bin/pip install ruff==0.14.4 mypy==1.18.2 uv==0.12.21; }
+	@command -v npm >/dev/null || scripts/install-packages node
+	@test -x $(TOOLS)/node_modules/.bin/tsc || npm install --silent --prefix $(TOOLS) eslint@9.39.1 @eslint/js@9.39.1 typescript@5.9.3
 	@scripts/unpack-package /usr/bin/promtool $(TOOLS)/bin/promtool promtool prometheus
+	@scripts/unpack-package /usr/bin/prometheus $(TOOLS)/bin/prometheus prometheus
 
 demo: build samples
 	@scripts/install-packages demo
@@ -33,6 +37,7 @@ demo: build samples
 
 # One at a time, since several tests watch live video and need the cores.
 test: lint samples
+	@scripts/fetch-home-assistant
 	cargo test --release --locked -- --test-threads=1
 
 # The slow faults, 200 kills and half an hour of faults at random: about 50 minutes.
@@ -46,9 +51,15 @@ fuzz: tools samples
 lint: tools
 	cargo fmt --check
 	cargo clippy --release --locked --all-targets --all-features -- -D warnings
-	shellcheck scripts/* .ci/run
+	shellcheck scripts/* .ci/run packaging/debian/p*
+	eslint --config page/eslint.config.mjs page
+	tsc --noEmit --strict --allowJs --checkJs --target es2022 --module es2022 page/*.js
 	ruff check --no-cache tests
 	mypy --strict --ignore-missing-imports --cache-dir $(TOOLS)/mypy tests/reference tests/accuracy/ask_live.py
+
+deb: build
+	@scripts/install-packages deb
+	@scripts/build-deb
 
 # After `make build`, as root. An existing config is left alone.
 install:
@@ -56,4 +67,9 @@ install:
 	rm -rf $(DESTDIR)$(PREFIX)/lib/eyewitness
 	install -D -m 644 -t $(DESTDIR)$(PREFIX)/lib/eyewitness .runtime/lib/*
 	install -D -m 644 -t $(DESTDIR)$(PREFIX)/lib/systemd/system systemd/eyewitness.service
+	target/release/eyewitness manual $(SHARE)
+	install -D -m 644 -t $(SHARE)/eyewitness configs/eyewitness.toml systemd/drop-ins/* packaging/home-assistant/* packaging/monitoring/*
+	install -D -m 644 -t $(SHARE)/doc/eyewitness README.md CHANGELOG.md
+	install -D -m 644 -t $(SHARE)/doc/eyewitness/docs docs/*
+	install -D -m 644 -t $(SHARE)/doc/eyewitness/models models/README.md
 	test -e $(DESTDIR)/etc/eyewitness/eyewitness.toml || install -D -m 600 -t $(DESTDIR)/etc/eyewitness configs/eyewitness.toml

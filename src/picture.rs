@@ -24,6 +24,10 @@ impl Rect {
         Self { left, top, right, bottom }
     }
 
+    pub fn edges(&self) -> [f32; 4] {
+        [self.left, self.top, self.right, self.bottom]
+    }
+
     pub fn centre(&self) -> [f32; 2] {
         [(self.left + self.right) / 2.0, (self.top + self.bottom) / 2.0]
     }

@@ -20,6 +20,8 @@ pub struct Exhibit {
 pub struct Finding {
     pub answer: String,
     pub value: Value,
+    /// How many fitted, where the answer follows from that.
+    pub count: Option<usize>,
     /// The answer as a clause.
     pub statement: String,
     /// The chance that it is right.
@@ -39,6 +41,7 @@ impl Finding {
         Self {
             answer: answer.into(),
             value,
+            count: None,
             statement,
             confidence,
             source: Source::Facts,
@@ -61,6 +64,10 @@ impl Finding {
 
     pub fn showing(self, exhibits: impl IntoIterator<Item = Exhibit>) -> Self {
         Self { exhibits: exhibits.into_iter().take(MOST_EVIDENCE).collect(), ..self }
+    }
+
+    pub fn counting(self, count: usize) -> Self {
+        Self { count: Some(count), ..self }
     }
 
     pub fn unless_unwatched(self, needs_full_watch: bool) -> Self {

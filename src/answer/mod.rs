@@ -2,11 +2,13 @@
 
 mod caveats;
 mod chance;
+mod comings;
 mod coverage;
 mod facts;
 mod finding;
 mod health;
 mod inquiry;
+mod merge;
 mod open;
 mod place;
 mod reply;
@@ -15,6 +17,7 @@ mod scene;
 mod scope;
 mod sight;
 mod site;
+mod standing;
 mod wording;
 
 use std::sync::Arc;
@@ -23,16 +26,19 @@ use anyhow::{Result, ensure};
 use jiff::SignedDuration;
 use serde_json::Value;
 
+pub use comings::{Way, believed, comings};
+pub use merge::merged;
 pub use reply::{Evidence, Reason, Reply, Source, Status};
-pub use request::{BadRequest, Cameras, Engine, MOST_REQUEST_BYTES, Request};
-pub use site::{Area, Site, Watched};
+pub use request::{BadRequest, Engine, MOST_REQUEST_BYTES, Request};
+pub use site::{Area, Names, Remote, Shape, Site, Watched};
+pub use standing::Standing;
+pub use wording::clause;
 
 use crate::config::Config;
 use crate::knowledge::{ConceptFilter, Kinds, WordNet};
 use crate::memory::Window;
 use crate::models::{Runtime, release_free_memory};
-use crate::picture::Rect;
-use crate::question::{Reader, Setting};
+use crate::question::{Intent, Query, Reader};
 use crate::reasoner::{Checkpoint, Oracle, Task};
 use crate::vision::{Eyes, Label};
 use crate::worker::{Priority, Pulse, Worker};
@@ -98,11 +104,17 @@ impl Answerer {
 
     /// An error means that a model failed. Whatever is wrong with the request is told in the reply.
     pub fn answer(&self, request: &Request, site: &Site) -> Result<Reply> {
-        let refusal = |status, reason, cause: &str| Reply::refusal(request, &self.node, status, reason, cause);
-        let setting = Setting { names: site.spoken_names(), now: site.now.clone(), began: site.began() };
-        let text = request.question.clone();
-        let query = self.reader.run(move |reader| reader.read(&text, &setting))?;
+        self.answer_as_read(request, &self.read(request, site)?, site)
+    }
 
+    pub fn read(&self, request: &Request, site: &Site) -> Result<Query> {
+        let (text, setting) = (request.question.clone(), site.setting(site.spoken_names()));
+        self.reader.run(move |reader| reader.read(&text, &setting))
+    }
+
+    pub fn answer_as_read(&self, request: &Request, query: &Query, site: &Site) -> Result<Reply> {
+        let refusal = |status, reason, cause: &str| Reply::refusal(request, &self.node, status, reason, cause);
+        let sets_places_apart = [Intent::Compare, Intent::Order].contains(&query.form.intent) && query.names.len() == 2;
         let by_key = request.camera.as_ref().map(|cameras| site.requested(cameras.names()));
         let chosen = match by_key.unwrap_or_else(|| Ok(site.mentioned(&query.names))) {
             Ok(chosen) => chosen,
@@ -119,7 +131,10 @@ impl Answerer {
             ([], nodes) => {
                 refusal(Status::Error, Reason::UnknownCamera, &format!("that camera belongs to {}", nodes.join(", ")))
             }
-            (cameras, _) => self.inquire(&Inquiry { answerer: self, request, query: &query, site, cameras })?,
+            (_, [_, ..]) if sets_places_apart => {
+                refusal(Status::Declined, Reason::Unsupported, "I cannot compare places that different nodes watch")
+            }
+            (cameras, _) => self.inquire(&Inquiry { answerer: self, request, query, site, cameras })?,
         };
         Ok(Reply {
             cameras: chosen.cameras.iter().map(|camera| camera.name.clone()).collect(),
@@ -177,21 +192,14 @@ impl Answerer {
         };
         let text = Vec::from_iter(std::iter::once(claim).chain(finding.remarks).chain(note)).join("; ");
 
-        let evidence = |Exhibit { camera, label, view }| {
-            let Rect { left, top, right, bottom } = view.rect;
-            let is_kept = windows[camera].began.is_some_and(|began| began <= view.time);
-            Evidence {
-                camera: inquiry.cameras[camera].name.clone(),
-                time: view.time,
-                label,
-                rect: [left, top, right, bottom].map(|edge| rounded(edge, 3)),
-                snapshot: view.snapshot.as_ref().filter(|_| is_kept).and_then(inquiry.site.link),
-            }
+        let evidence = |exhibit @ Exhibit { camera, .. }: Exhibit| {
+            Evidence::of(exhibit, &inquiry.cameras[camera].name, &windows[camera], inquiry.site)
         };
         Ok(Reply {
             reason: reasons.first().copied(),
             answer: Some(finding.answer),
             value: if sure { finding.value } else { Value::Null },
+            count: finding.count,
             confidence: rounded(finding.confidence.min(ceiling), 2),
             source: finding.source,
             evidence: finding.exhibits.into_iter().map(evidence).collect(),

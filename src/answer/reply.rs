@@ -1,13 +1,15 @@
 //! The reply. Every key is always there.
 
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Request;
+use super::finding::Exhibit;
+use super::{Request, Site};
 use crate::clock::Span;
+use crate::memory::Window;
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
     Answered,
@@ -16,7 +18,7 @@ pub enum Status {
     Error,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Reason {
     WeakEvidence,
@@ -28,14 +30,14 @@ pub enum Reason {
     Overloaded,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Source {
     Facts,
     Model,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Evidence {
     pub camera: String,
     pub time: Timestamp,
@@ -45,7 +47,7 @@ pub struct Evidence {
     pub snapshot: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Reply {
     pub id: Value,
     pub question: String,
@@ -53,16 +55,32 @@ pub struct Reply {
     pub reason: Option<Reason>,
     pub answer: Option<String>,
     pub value: Value,
+    pub count: Option<usize>,
     pub text: String,
     pub confidence: f64,
     pub source: Source,
     pub node: String,
     pub cameras: Vec<String>,
     pub other_nodes: Vec<String>,
+    pub silent_nodes: Vec<String>,
     pub span: Option<Span>,
     pub coverage: f64,
     pub evidence: Vec<Evidence>,
     pub took_ms: f64,
+}
+
+impl Evidence {
+    pub(super) fn of(Exhibit { label, view, .. }: Exhibit, camera: &str, window: &Window, site: &Site) -> Self {
+        let is_kept = window.began.is_some_and(|began| began <= view.time);
+        let snapshot = view.snapshot.as_ref().filter(|_| is_kept).and_then(site.link);
+        Self {
+            camera: camera.into(),
+            time: view.time,
+            label,
+            rect: view.rect.edges().map(|edge| rounded(edge, 3)),
+            snapshot,
+        }
+    }
 }
 
 impl Reply {
@@ -81,6 +99,8 @@ impl Reply {
             node: node.into(),
             cameras: Vec::new(),
             other_nodes: Vec::new(),
+            count: None,
+            silent_nodes: Vec::new(),
             span: None,
             coverage: 0.0,
             evidence: Vec::new(),

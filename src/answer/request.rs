@@ -6,10 +6,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::config::Length;
+use crate::config::{Cameras, Length, MOST_QUESTION_CHARACTERS};
 
 pub const MOST_REQUEST_BYTES: usize = 16 * 1024;
-const MOST_QUESTION_CHARACTERS: usize = 1000;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -21,23 +20,7 @@ pub enum Engine {
     Model,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
-#[serde(untagged, expecting = "expected a camera's name, a group, or a list of them")]
-pub enum Cameras {
-    One(String),
-    Several(Vec<String>),
-}
-
-impl Cameras {
-    pub fn names(&self) -> &[String] {
-        match self {
-            Self::One(name) => std::slice::from_ref(name),
-            Self::Several(names) => names,
-        }
-    }
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Request {
     pub question: String,
@@ -95,6 +78,10 @@ impl Request {
             return Err(request.refused("`video` and `at` are for the command line only"));
         }
         Ok(request)
+    }
+
+    pub fn json(&self) -> String {
+        serde_json::to_string(self).expect("a request has only string keys")
     }
 
     pub fn refused(&self, cause: impl Into<String>) -> BadRequest {

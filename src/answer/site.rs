@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::{Timestamp, ZonedDateTime};
+use serde::{Deserialize, Serialize};
 
 use crate::config::{Camera, Line, Polygon, Spoken};
 use crate::memory::{Kept, SharedMemory};
-use crate::question::words;
+use crate::question::{Setting, words};
 use crate::vision::Snapshot;
 
 #[derive(Clone)]
@@ -31,10 +32,23 @@ pub struct Watched {
     pub memory: SharedMemory,
 }
 
+/// What else a question can call a camera, or a part of its picture.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Names {
+    /// Its aliases and groups.
+    pub camera: Vec<String>,
+    pub areas: Vec<String>,
+}
+
+/// Another node's camera.
+pub struct Remote {
+    pub node: String,
+    pub names: Names,
+}
+
 pub struct Site<'a> {
     pub cameras: &'a [Watched],
-    /// Other nodes' cameras, each with its node.
-    pub elsewhere: &'a BTreeMap<String, String>,
+    pub elsewhere: &'a BTreeMap<String, Remote>,
     pub now: ZonedDateTime,
     /// A video file is not spoken of as a camera, and has no time of day.
     pub is_live: bool,
@@ -69,6 +83,13 @@ impl Watched {
         }
     }
 
+    pub fn all_names(&self) -> Names {
+        Names {
+            camera: self.other_names.clone(),
+            areas: self.areas.iter().flat_map(|area| area.names.clone()).collect(),
+        }
+    }
+
     pub(super) fn names(&self) -> impl Iterator<Item = &String> {
         std::iter::once(&self.name).chain(&self.other_names)
     }
@@ -83,22 +104,27 @@ pub(super) fn is_among(name: &str, names: &[String]) -> bool {
     names.iter().any(|other| words(other) == words(name))
 }
 
+fn names_of<'a>((camera, remote): (&'a String, &'a Remote)) -> impl Iterator<Item = &'a String> {
+    std::iter::once(camera).chain(&remote.names.camera)
+}
+
 impl<'a> Site<'a> {
     pub(super) fn camera_names(&self) -> Vec<String> {
-        let names = self.cameras.iter().flat_map(Watched::names).chain(self.elsewhere.keys());
+        let names = self.cameras.iter().flat_map(Watched::names).chain(self.elsewhere.iter().flat_map(names_of));
         Vec::from_iter(BTreeSet::from_iter(names.cloned()))
     }
 
     /// All that a question can name.
-    pub(super) fn spoken_names(&self) -> Vec<String> {
-        let areas = self.cameras.iter().flat_map(|camera| &camera.areas).flat_map(|area| area.names.clone());
+    pub fn spoken_names(&self) -> Vec<String> {
+        let areas = self.cameras.iter().flat_map(|camera| camera.all_names().areas);
+        let areas = areas.chain(self.elsewhere.values().flat_map(|remote| remote.names.areas.clone()));
         let cameras = self.camera_names().into_iter().filter(|_| self.is_live);
         BTreeMap::from_iter(areas.chain(cameras).map(|name| (words(&name), name))).into_values().collect()
     }
 
-    pub(super) fn began(&self) -> Timestamp {
-        let now = self.now.timestamp();
-        self.cameras.iter().filter_map(|camera| camera.memory.lock().began()).fold(now, Timestamp::min)
+    pub(super) fn setting(&self, names: Vec<String>) -> Setting {
+        let began = self.cameras.iter().filter_map(|camera| camera.memory.lock().began());
+        Setting { names, now: self.now.clone(), began: began.fold(self.now.timestamp(), Timestamp::min) }
     }
 
     /// By a request's `camera` key. The error is the name that no camera has.
@@ -110,23 +136,40 @@ impl<'a> Site<'a> {
             known.iter().find(|known| *known == name).or_else(alike).ok_or(name.clone())
         };
         let names: Vec<&String> = names.iter().map(spelt_as_known).collect::<Result<_, _>>()?;
-        Ok(self.choose(|name| names.contains(&name), |_| false))
+        Ok(self.choose_by(|own, _| own.iter().any(|name| names.contains(name))))
     }
 
     /// By the names in a question. None means every camera, and a zone means those that have it, unless a camera
     /// that has it is named too.
     pub(super) fn mentioned(&self, names: &[String]) -> Chosen<'a> {
         let is_named = |name: &String| names.is_empty() || is_among(name, names);
-        let has_area = |camera: &Watched| !camera.areas_among(names).is_empty();
-        let is_settled = self.cameras.iter().any(|camera| camera.names().any(is_named) && has_area(camera));
-        self.choose(is_named, |camera| !is_settled && has_area(camera))
+        let is_area = |area: &String| is_among(area, names);
+        let is_settled = !self
+            .choose_by(|own, areas| own.iter().any(|name| is_named(name)) && areas.iter().any(|area| is_area(area)))
+            .is_empty();
+        self.choose_by(|own, areas| {
+            own.iter().any(|name| is_named(name)) || (!is_settled && areas.iter().any(|area| is_area(area)))
+        })
     }
 
-    fn choose(&self, is_named: impl Fn(&String) -> bool, is_implied: impl Fn(&Watched) -> bool) -> Chosen<'a> {
-        let other_nodes = self.elsewhere.iter().filter(|(camera, _)| is_named(camera)).map(|(_, node)| node.clone());
+    /// The test is given a camera's own names, and those of its areas.
+    fn choose_by(&self, is_meant: impl Fn(&[&String], &[&String]) -> bool) -> Chosen<'a> {
+        let is_ours = |camera: &&Watched| {
+            is_meant(&Vec::from_iter(camera.names()), &Vec::from_iter(camera.areas.iter().flat_map(|area| &area.names)))
+        };
+        let theirs = self
+            .elsewhere
+            .iter()
+            .filter(|&it| is_meant(&Vec::from_iter(names_of(it)), &Vec::from_iter(&it.1.names.areas)));
         Chosen {
-            cameras: self.cameras.iter().filter(|camera| camera.names().any(&is_named) || is_implied(camera)).collect(),
-            other_nodes: Vec::from_iter(BTreeSet::from_iter(other_nodes)),
+            cameras: self.cameras.iter().filter(is_ours).collect(),
+            other_nodes: Vec::from_iter(BTreeSet::from_iter(theirs.map(|(_, remote)| remote.node.clone()))),
         }
+    }
+}
+
+impl Chosen<'_> {
+    fn is_empty(&self) -> bool {
+        self.cameras.is_empty() && self.other_nodes.is_empty()
     }
 }

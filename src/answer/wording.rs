@@ -11,6 +11,16 @@ pub fn sentence(clause: &str) -> String {
     first.chain(letters).chain(['.']).collect()
 }
 
+/// A sentence, as a part of another.
+pub fn clause(sentence: &str) -> String {
+    let mut letters = sentence.trim_end_matches('.').chars();
+    let first = letters
+        .next()
+        .filter(|_| !sentence.starts_with("I "))
+        .map_or("I".into(), |first| first.to_lowercase().to_string());
+    first + letters.as_str()
+}
+
 pub fn plural(noun: &str) -> String {
     if let Some((start, head)) = noun.rsplit_once(' ') {
         return format!("{start} {}", plural(head));

@@ -38,7 +38,8 @@ pub struct Daemon {
     http: ureq::Agent,
     mqtt: (Client, Connection),
     process: Process,
-    _broker: Process,
+    broker: Option<Process>,
+    mqtt_port: u16,
     config: PathBuf,
     _dir: tempfile::TempDir,
 }
@@ -46,25 +47,35 @@ pub struct Daemon {
 impl Daemon {
     /// Each video plays in a loop as a camera.
     pub fn start(users_config: Option<&Path>, videos: &[&Path]) -> Result<Self> {
-        let free_port = || anyhow::Ok(TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port());
-        let (dir, mqtt_port, http_port) = (tempfile::tempdir()?, free_port()?, free_port()?);
+        let mqtt_port = free_port()?;
         // With no config it listens on loopback alone. Debian puts it where only root's PATH looks.
         let mut broker = Command::new("mosquitto");
         broker.env("PATH", format!("{}:/usr/sbin", std::env::var("PATH").unwrap_or_default()));
         let broker = broker.args(["-p", &mqtt_port.to_string()]).stderr(Stdio::null()).spawn();
         let broker = Process(broker.context("cannot start a broker of its own; install mosquitto")?);
         wait_for("the broker", || Ok(TcpStream::connect((Ipv4Addr::LOCALHOST, mqtt_port)).is_ok()))?;
+        let mut daemon = Self::on_broker(mqtt_port, users_config, 0, videos)?;
+        daemon.broker = Some(broker);
+        Ok(daemon)
+    }
 
+    /// Another node on its broker.
+    pub fn join(&self, users_config: Option<&Path>, number: usize, videos: &[&Path]) -> Result<Self> {
+        Self::on_broker(self.mqtt_port, users_config, number, videos)
+    }
+
+    fn on_broker(mqtt_port: u16, users_config: Option<&Path>, number: usize, videos: &[&Path]) -> Result<Self> {
+        let (dir, http_port, node) = (tempfile::tempdir()?, free_port()?, format!("node-{number}"));
         let mut settings: toml::Table =
             users_config.map(std::fs::read_to_string).transpose()?.unwrap_or_default().parse()?;
         settings.retain(|key, _| KEPT_KEYS.contains(&key));
         let cameras = videos.iter().enumerate().map(|(index, video)| {
-            let (name, source) = (format!("camera-{index}"), video.to_string_lossy().into_owned());
+            let (name, source) = (format!("{node}-camera-{index}"), video.to_string_lossy().into_owned());
             toml::toml! { name = name  source = source }
         });
         let (cameras, state) = (Vec::from_iter(cameras), dir.path().to_string_lossy().into_owned());
         let (url, listen) = (format!("mqtt://127.0.0.1:{mqtt_port}"), format!("127.0.0.1:{http_port}"));
-        settings.extend(toml::toml! { state_dir = state  camera = cameras  mqtt.url = url  http.listen = listen });
+        settings.extend(toml::toml! { node = (node.clone())  state_dir = state  camera = cameras  mqtt.url = url  http.listen = listen });
         let config = dir.path().join("bench.toml");
         std::fs::write(&config, settings.to_string())?;
 
@@ -77,12 +88,13 @@ impl Daemon {
         })?;
         let seconds_to_start = began.elapsed().as_secs_f64();
 
-        let (mut options, mut network) = (MqttOptions::new("bench", "127.0.0.1", mqtt_port), NetworkOptions::new());
+        let (mut options, mut network) = (MqttOptions::new(node, "127.0.0.1", mqtt_port), NetworkOptions::new());
         network.set_tcp_nodelay(true);
         options.set_network_options(network).set_keep_alive(10 * PATIENCE).set_max_packet_size(Some(1 << 20));
         let mqtt = Client::new(options, 4);
         mqtt.0.subscribe("eyewitness/answer", QoS::AtMostOnce)?;
-        let mut daemon = Self { seconds_to_start, url, http, mqtt, process, _broker: broker, config, _dir: dir };
+        let mut daemon =
+            Self { seconds_to_start, url, http, mqtt, process, broker: None, mqtt_port, config, _dir: dir };
         while !matches!(daemon.next_event()?, Event::Incoming(Packet::SubAck(_))) {}
         Ok(daemon)
     }
@@ -106,9 +118,27 @@ impl Daemon {
         Ok((serde_json::from_slice(&reply)?, took))
     }
 
+    /// Under the prefix.
+    pub fn publish(&mut self, topic: &str, payload: &str) -> Result<()> {
+        self.mqtt.0.publish(format!("eyewitness/{topic}"), QoS::AtLeastOnce, false, payload.to_owned())?;
+        while !matches!(self.next_event()?, Event::Incoming(Packet::PubAck(_))) {}
+        Ok(())
+    }
+
+    pub fn get(&self, path: &str) -> Result<Vec<u8>> {
+        Ok(self.http.get(format!("{}{path}", self.url)).call()?.into_body().read_to_vec()?)
+    }
+
+    /// The seconds of CPU that the threads of these names have used.
+    pub fn seconds_of_threads(&self, names: &[&str]) -> Result<f64> {
+        let threads = procfs::process::Process::new(self.process.0.id() as i32)?.tasks()?.flatten();
+        let named = threads.filter_map(|thread| thread.stat().ok()).filter(|stat| names.contains(&stat.comm.as_str()));
+        Ok(named.map(|stat| stat.utime + stat.stime).sum::<u64>() as f64 / procfs::ticks_per_second() as f64)
+    }
+
     /// The sum of each of these metrics over its labels.
     pub fn metrics<const N: usize>(&self, names: [&str; N]) -> Result<[f64; N]> {
-        let page = self.http.get(format!("{}/metrics", self.url)).call()?.into_body().read_to_string()?;
+        let page = String::from_utf8(self.get("/metrics")?)?;
         let value = |line: &str, name| {
             let rest =
                 line.strip_prefix("eyewitness_")?.strip_prefix(name).filter(|rest| rest.starts_with(['{', ' ']))?;
@@ -128,6 +158,10 @@ impl Daemon {
     fn next_event(&mut self) -> Result<Event> {
         Ok(self.mqtt.1.recv_timeout(PATIENCE).map_err(|_| anyhow!("nothing came from the broker"))??)
     }
+}
+
+fn free_port() -> Result<u16> {
+    Ok(TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port())
 }
 
 fn eyewitness(config: &Path) -> Result<Command> {

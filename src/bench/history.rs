@@ -1,11 +1,14 @@
-//! Questions over a made-up week in which a camera saw very many people and vehicles.
+//! Questions over a made-up week in which a camera saw very many people and vehicles, as after a restart: every
+//! embedding is on disk.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::Arc;
+use std::time::Instant;
 
 use anyhow::{Result, ensure};
+use jiff::SignedDuration;
 use jiff::tz::TimeZone;
-use parking_lot::Mutex;
 use rand::rngs::SmallRng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
@@ -13,10 +16,10 @@ use rand::{RngExt, SeedableRng};
 use super::{Times, milliseconds, table};
 use crate::answer::{Answerer, Request, Site, Status, Watched};
 use crate::clock::file_time;
-use crate::config::Config;
+use crate::config::{self, Bounded, Config, Length};
 use crate::embedding::Embedding;
 use crate::knowledge::{ConceptFilter, Vocabulary};
-use crate::memory::{Limits, Memory};
+use crate::memory::{History, Limits, Memory};
 use crate::models::Runtime;
 use crate::picture::Rect;
 use crate::vision::{Label, Observation, SceneChange, Sighting, Verdict};
@@ -24,8 +27,8 @@ use crate::vision::{Label, Observation, SceneChange, Sighting, Verdict};
 const WEEK: f64 = 7.0 * 24.0 * 3600.0;
 const STEPS: u32 = 8;
 const SECONDS_A_SHOT: f64 = 60.0;
-/// With a copy for each, ten times a busy week would not fit in memory; with few, all would be in the CPU's cache.
-const PORTRAITS: usize = 30_000;
+const PORTRAITS: usize = 1000;
+const TRACKS_A_SAVE: u32 = 5000;
 const LABELS: [&str; 10] = ["person", "person", "person", "person", "car", "car", "car", "truck", "bicycle", "dog"];
 const QUESTIONS: [&str; 9] = [
     "Was there a horse in the last 7 days?",
@@ -42,8 +45,16 @@ const QUESTIONS: [&str; 9] = [
 pub fn history(runtime: &Runtime, config: &Config, tracks: u32) -> Result<()> {
     let (answerer, _) = Answerer::load(runtime, config)?;
     let mut rows = QUESTIONS.map(|question| format!("| {question} |"));
+    let mut costs = Vec::new();
     for tracks in [tracks, 10 * tracks] {
-        let memory = Arc::new(Mutex::new(week(tracks, answerer.filter.vocabulary())?));
+        // Beside the models, since the temporary folder may be in RAM.
+        let dir = tempfile::tempdir_in(runtime.store.dir())?;
+        write_week(&mut open(dir.path())?, tracks, answerer.filter.vocabulary())?;
+        let (began, mut history) = (Instant::now(), open(dir.path())?);
+        let memory = history.attach("street", Memory::new(Limits::NONE, answerer.filter.clone()));
+        let (seconds, usage) = (began.elapsed().as_secs_f64(), memory.lock().usage());
+        ensure!(usage.tracks >= tracks as usize, "the week was not saved: {}", history.fault().unwrap_or_default());
+        costs.push(format!("{tracks} tracks open in {seconds:.1} s, and take {} MB of RAM.", usage.bytes / 1_000_000));
         let cameras = [Watched { name: "street".into(), other_names: Vec::new(), areas: Vec::new(), memory }];
         let now = file_time(WEEK).to_zoned_datetime(TimeZone::UTC);
         let site = Site { cameras: &cameras, elsewhere: &BTreeMap::new(), now, is_live: true, link: &|_| None };
@@ -59,11 +70,16 @@ pub fn history(runtime: &Runtime, config: &Config, tracks: u32) -> Result<()> {
     }
     let columns = ["question", &format!("{tracks} tracks, first"), "again", "ten times as many, first", "again"];
     table("Questions over a week, in ms", &columns);
-    println!("{}", rows.join("\n"));
+    println!("{}\n\n{}", rows.join("\n"), costs.join("\n"));
     Ok(())
 }
 
-fn week(tracks: u32, vocabulary: &Vocabulary) -> Result<Memory> {
+fn open(dir: &Path) -> Result<History> {
+    let retention = Length(SignedDuration::from_secs_f64(2.0 * WEEK));
+    History::open(dir, config::History { enabled: true, retention, max_megabytes: Bounded(1_000_000) })
+}
+
+fn write_week(history: &mut History, tracks: u32, vocabulary: &Vocabulary) -> Result<()> {
     // Remembering a picture compares it with every word, which would take most of the benchmark's time.
     let Vocabulary { words, embeddings, typical_picture, .. } = vocabulary;
     let few = Vocabulary::new(
@@ -72,7 +88,8 @@ fn week(tracks: u32, vocabulary: &Vocabulary) -> Result<Memory> {
         typical_picture.clone(),
     );
     let filter = ConceptFilter::new(Arc::new(few), None, |words| Ok(vec![embeddings[0].clone(); words.len()]))?;
-    let (mut memory, mut random) = (Memory::new(Limits::NONE, Arc::new(filter)), SmallRng::seed_from_u64(1));
+    let memory = history.attach("street", Memory::new(Limits { bytes: 0, ..Limits::NONE }, Arc::new(filter)));
+    let mut random = SmallRng::seed_from_u64(1);
     let picture = |_| {
         Embedding::normalised(&Vec::from_iter(
             typical_picture.iter().map(|usual| usual + random.random_range(-0.04..0.04)),
@@ -103,7 +120,7 @@ fn week(tracks: u32, vocabulary: &Vocabulary) -> Result<Memory> {
                 SceneChange { embedding, motion: Default::default(), tiles: None, aspect: 1.5, colourless: false }
             });
             let (rejected, removed) = Default::default();
-            memory.observe(&Observation {
+            memory.lock().observe(&Observation {
                 time: file_time(seconds),
                 continuous: true,
                 sightings,
@@ -113,6 +130,10 @@ fn week(tracks: u32, vocabulary: &Vocabulary) -> Result<Memory> {
                 snapshot: None,
             });
         }
+        if first % TRACKS_A_SAVE < party {
+            history.keep(file_time(came), || {});
+        }
     }
-    Ok(memory)
+    history.keep(file_time(WEEK), || {});
+    Ok(())
 }

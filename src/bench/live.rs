@@ -24,7 +24,7 @@ const QUESTIONS: [&str; 10] = [
 ];
 const BETWEEN_QUESTIONS: Duration = Duration::from_millis(60);
 /// For the first look at each scene, which costs more than any later second.
-const SETTLING: Duration = Duration::from_secs(3);
+pub(super) const SETTLING: Duration = Duration::from_secs(3);
 const STILL_CAMERAS: usize = 16;
 
 /// What a daemon has used since some moment.

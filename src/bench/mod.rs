@@ -7,6 +7,7 @@ mod history;
 mod live;
 mod peer;
 mod scenery;
+mod site;
 mod stages;
 
 use std::time::Instant;
@@ -18,6 +19,7 @@ pub use files::files;
 pub use history::history;
 pub use live::{questions, still};
 pub use scenery::made_up_clip;
+pub use site::site;
 pub use stages::{agreement, stages};
 
 /// In milliseconds, from the least.

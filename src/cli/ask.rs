@@ -3,13 +3,13 @@
 use std::io::{BufRead, IsTerminal, Read, Write};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use serde_json::{Value, json};
 
 use super::videos::Videos;
 use crate::answer::{Engine, MOST_REQUEST_BYTES, Request};
 use crate::config::Config;
-use crate::serve::local_url;
+use crate::serve::{ask_the_site, local_url};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -44,9 +44,9 @@ pub fn run(config: &Config, arguments: Arguments) -> Result<()> {
     let Arguments { question, video, at, camera, window, engine, json, .. } = arguments;
     // JSON would carry a number that is not finite as null, which means the end of the file.
     let at = at.map(|at| if at.is_finite() { at } else { -1.0 });
-    let request = json!({"question": question.join(" "), "video": video, "at": at, "camera": camera, "window": window, "engine": engine}).to_string();
+    let request = json!({"question": question.join(" "), "video": video, "at": at, "camera": camera, "window": window, "engine": engine});
     let line = match video {
-        Some(_) => Videos::load(config)?.reply(Request::parse(request.as_bytes()))?.json(),
+        Some(_) => Videos::load(config)?.reply(Request::parse(request.to_string().as_bytes()))?.json(),
         None => ask_daemon(config, &request)?,
     };
 
@@ -64,7 +64,7 @@ pub fn run(config: &Config, arguments: Arguments) -> Result<()> {
     Ok(())
 }
 
-fn ask_daemon(config: &Config, request: &str) -> Result<String> {
+fn ask_daemon(config: &Config, request: &Value) -> Result<String> {
     let url = format!("{}/api/ask", local_url(config.http.listen));
     let settings = ureq::Agent::config_builder()
         .proxy(None)
@@ -74,10 +74,13 @@ fn ask_daemon(config: &Config, request: &str) -> Result<String> {
     if let Some(token) = &config.http.token {
         post = post.header("Authorization", format!("Bearer {}", token.reveal()));
     }
-    let response = post
-        .send(request)
-        .with_context(|| format!("no daemon answers at {url}; start `eyewitness run`, or give its --config"))?;
-    Ok(response.into_body().read_to_string()?)
+    match post.send(request.to_string()) {
+        Ok(response) => Ok(response.into_body().read_to_string()?),
+        // This machine need not be a node, and its node may be down.
+        Err(error) => ask_the_site(config, request).map_err(|of_broker| {
+            anyhow!("no daemon answers at {url} ({error}), nor through the {of_broker:#}; start `eyewitness run`, or give its --config")
+        }),
+    }
 }
 
 fn batch(config: &Config) -> Result<()> {

@@ -22,8 +22,10 @@ enum Part {
     Questions,
     /// Sixteen cameras on a still scene
     Still,
-    /// Questions over a made-up week
+    /// Questions over a made-up week, on disk
     History,
+    /// A hundred watches, the page, and three nodes
+    Site,
 }
 
 #[derive(clap::Args)]
@@ -58,13 +60,17 @@ pub fn run(config: &Config, config_file: Option<&Path>, arguments: Arguments) ->
     if parts.is_empty() {
         parts.push(Part::Stages);
         parts.extend(photos.iter().filter(|_| !seeded).map(|_| Part::Boxes));
-        parts.extend([Part::Files, Part::Questions, Part::Still, Part::History].into_iter().filter(|_| !seeded));
+        parts.extend(
+            [Part::Files, Part::Questions, Part::Still, Part::History, Part::Site].into_iter().filter(|_| !seeded),
+        );
     }
     ensure!(!seeded || parts == [Part::Stages], "made-up weights see nothing, so only `stages` can run on them");
     let runtime = if seeded { Runtime::with_store(config, Store::seeded()?)? } else { Runtime::new(config)? };
     let picture = videos.first().map(|video| first_picture(video)).transpose()?;
     let made_up = tempfile::Builder::new().prefix("made-up-").suffix(".mkv").tempfile()?;
-    if videos.is_empty() && parts.iter().any(|part| [Part::Files, Part::Questions, Part::Still].contains(part)) {
+    if videos.is_empty()
+        && parts.iter().any(|part| [Part::Files, Part::Questions, Part::Still, Part::Site].contains(part))
+    {
         bench::made_up_clip(made_up.path())?;
         videos.push(made_up.path().into());
     }
@@ -77,6 +83,7 @@ pub fn run(config: &Config, config_file: Option<&Path>, arguments: Arguments) ->
         Part::Files => bench::files(&runtime, config, &videos),
         Part::Questions => bench::questions(config_file, &videos, cameras.into(), length, &peer),
         Part::Still => bench::still(config_file, &videos[0], length),
+        Part::Site => bench::site(config_file, &videos, length),
         Part::History => bench::history(&runtime, config, tracks),
     })
 }

@@ -4,9 +4,10 @@ use anyhow::{Result, anyhow, ensure};
 
 use crate::bench::agreement;
 use crate::config::{Config, Precision};
-use crate::ingest::{Capability, capabilities};
+use crate::ingest::{Capability, capabilities, try_source};
 use crate::knowledge::WordNet;
 use crate::models::{Runtime, Store};
+use crate::serve::try_the_broker;
 use crate::vision::Detector;
 
 #[derive(clap::Args)]
@@ -48,6 +49,8 @@ pub fn run(config: &Config, arguments: Arguments) -> Result<()> {
     let wordnet = &config.knowledge.wordnet_dir;
     report.check("WordNet", WordNet::open(wordnet).map(|_| wordnet.display().to_string()));
 
+    check_site(&mut report, config);
+
     let store = if arguments.seeded { Store::seeded() } else { Store::open(config.models_dir.as_deref()) };
     match store.and_then(|store| Runtime::with_store(config, store)) {
         Ok(runtime) => check_models(&mut report, &runtime, config, &arguments),
@@ -55,6 +58,42 @@ pub fn run(config: &Config, arguments: Arguments) -> Result<()> {
     }
     ensure!(report.faults == 0, "{} of the checks failed", report.faults);
     Ok(())
+}
+
+/// A config with no camera is taken to be for files, which need no broker and no state.
+fn check_site(report: &mut Report, config: &Config) {
+    if config.cameras.is_empty() {
+        return println!("       no camera is configured, so the broker was not tried");
+    }
+    std::thread::scope(|scope| {
+        let tries = Vec::from_iter(config.cameras.iter().map(|camera| scope.spawn(|| try_source(&camera.source()))));
+        for (camera, outcome) in config.cameras.iter().zip(tries) {
+            let found = outcome.join().expect("it does not panic").map(|[width, height]| {
+                let advice =
+                    if width * height > 1920 * 1080 { "; its low-resolution stream would cost far less" } else { "" };
+                format!("it sends {width}x{height}{advice}")
+            });
+            report.check(&format!("camera {}", camera.name()), found);
+        }
+    });
+    let advice = |error: anyhow::Error| match format!("{error:#}") {
+        cause if cause.contains("I/O") || cause.contains("Timeout") => {
+            anyhow!("{cause}; start a broker, or correct `mqtt.url`")
+        }
+        _ => error,
+    };
+    report.check("MQTT", try_the_broker(config).map_err(advice));
+
+    let state_dir = config.state_dir();
+    let nearest = state_dir.ancestors().find(|dir| dir.exists()).unwrap_or(".".as_ref());
+    let writable = rustix::fs::access(nearest, rustix::fs::Access::WRITE_OK).map(|()| state_dir.display().to_string());
+    report.check(
+        "state",
+        writable.map_err(|_| anyhow!("this user cannot write {}; use sudo, or set `state_dir`", state_dir.display())),
+    );
+    if !config.http.listen.ip().is_loopback() && config.http.token.is_none() {
+        println!("       other machines get only metrics and snapshots, until `http.token` is set");
+    }
 }
 
 fn check_models(report: &mut Report, runtime: &Runtime, config: &Config, arguments: &Arguments) {

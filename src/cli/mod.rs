@@ -6,6 +6,7 @@ mod doctor;
 mod eval;
 mod forget;
 mod knowledge;
+mod manual;
 mod models;
 mod train;
 mod train_reader;
@@ -22,6 +23,9 @@ use tracing_subscriber::EnvFilter;
 use crate::config::Config;
 
 /// Ask your cameras questions.
+///
+/// eyewitness watches cameras, remembers what it saw, and answers over MQTT and HTTP, with evidence. Its config,
+/// /etc/eyewitness/eyewitness.toml, explains every key. The manual is in /usr/share/doc/eyewitness.
 #[derive(Parser)]
 #[command(version)]
 struct Cli {
@@ -43,7 +47,7 @@ enum Command {
     /// Manage the pretrained models
     #[command(subcommand)]
     Models(models::Command),
-    /// Check the plugins, libraries, models and devices
+    /// Try the cameras and the broker, check the plugins, models and devices, and say what to fix
     Doctor(doctor::Arguments),
     /// Time each stage, whole files, live cameras and questions
     Bench(bench::Arguments),
@@ -56,6 +60,9 @@ enum Command {
     Eval(eval::Arguments),
     /// Train the question reader from its built-in phrasings, for models/reader.safetensors
     TrainReader(train_reader::Arguments),
+    /// Write the man pages and shell completions into a `share` folder
+    #[command(hide = true)]
+    Manual { dir: PathBuf },
 }
 
 pub fn main() -> ExitCode {
@@ -89,6 +96,7 @@ fn run(cli: Cli) -> Result<()> {
         Command::Bench(arguments) => bench::run(&config, cli.config.as_deref(), arguments),
         Command::Knowledge(command) => knowledge::run(&config, command),
         Command::Train(arguments) => train::run(&config, arguments),
+        Command::Manual { dir } => manual::run(&dir),
         Command::Eval(arguments) => eval::run(&config, arguments),
         Command::TrainReader(arguments) => train_reader::run(&config, arguments),
     }

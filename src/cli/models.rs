@@ -14,7 +14,11 @@ use crate::vision::calibrate;
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Download the pinned models, check their hashes, and prepare them; repairs any that are damaged
-    Pull,
+    Pull {
+        /// Copy them from this copy of another machine's models folder, and download nothing
+        #[arg(long, value_name = "DIR")]
+        from: Option<PathBuf>,
+    },
     /// Measure the ranges that the int8 models are written with, for models/ranges.bin
     Calibrate {
         /// Pictures, or videos whose first frames are used; about a hundred varied ones
@@ -28,7 +32,10 @@ pub enum Command {
 pub fn run(config: &Config, command: Command) -> Result<()> {
     let runtime = Runtime::new(config)?;
     match command {
-        Command::Pull => pull(config, &runtime),
+        Command::Pull { from } => {
+            from.map(|folder| runtime.store.copy_from(&folder)).transpose()?;
+            pull(config, &runtime)
+        }
         Command::Calibrate { pictures, output } => {
             let pictures: Vec<_> = pictures.iter().map(|path| first_picture(path)).collect::<Result<_>>()?;
             let subjects = Vec::from_iter(everyday_words().step_by(8));

@@ -4,6 +4,7 @@ mod areas;
 mod parse;
 mod secrets;
 mod values;
+mod watch;
 
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
@@ -16,9 +17,10 @@ use toml::Spanned;
 pub use areas::{Line, Polygon, Spoken, Zone};
 pub use secrets::{Login, Secret};
 pub use values::{
-    Bounded, Broker, Detect, DeviceChoice, Layout, Length, LocalZone, Name, Precision, Prefix, Score, Source,
+    Bounded, Broker, Cameras, Detect, DeviceChoice, Layout, Length, LocalZone, Name, Precision, Prefix, Score, Source,
     TopicFilter,
 };
+pub use watch::{MOST_QUESTION_CHARACTERS, Watch};
 
 const SYSTEM_FILE: &str = "/etc/eyewitness/eyewitness.toml";
 
@@ -34,6 +36,7 @@ pub struct Config {
     pub threads: Option<Bounded<1, 256>>,
     pub mqtt: Mqtt,
     pub http: Http,
+    pub home_assistant: HomeAssistant,
     pub vision: Vision,
     pub detector: Detector,
     pub memory: Memory,
@@ -42,6 +45,8 @@ pub struct Config {
     pub reasoner: Reasoner,
     #[serde(rename = "camera")]
     pub cameras: Vec<Camera>,
+    #[serde(rename = "watch")]
+    pub watches: Vec<Watch>,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -64,6 +69,13 @@ pub struct Http {
     pub listen: SocketAddr,
     pub public_url: Option<url::Url>,
     pub token: Option<Secret>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct HomeAssistant {
+    pub enabled: bool,
+    pub discovery_prefix: Prefix,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -157,6 +169,7 @@ impl Default for Config {
             threads: None,
             mqtt: Mqtt::default(),
             http: Http::default(),
+            home_assistant: HomeAssistant::default(),
             vision: Vision::default(),
             detector: Detector::default(),
             memory: Memory::default(),
@@ -164,6 +177,7 @@ impl Default for Config {
             knowledge: Knowledge::default(),
             reasoner: Reasoner::default(),
             cameras: Vec::new(),
+            watches: Vec::new(),
         }
     }
 }
@@ -188,6 +202,12 @@ impl Default for Mqtt {
 impl Default for Http {
     fn default() -> Self {
         Self { listen: ([127, 0, 0, 1], 9747).into(), public_url: None, token: None }
+    }
+}
+
+impl Default for HomeAssistant {
+    fn default() -> Self {
+        Self { enabled: true, discovery_prefix: Prefix("homeassistant".into()) }
     }
 }
 

@@ -43,6 +43,7 @@ impl Config {
             Ok(())
         };
         check_unique("camera", config.cameras.iter().map(|camera| &camera.name).collect())?;
+        check_unique("watch", config.watches.iter().map(|watch| &watch.name).collect())?;
         Ok(config)
     }
 }

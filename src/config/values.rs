@@ -23,6 +23,10 @@ impl Name {
         matches!(letter, 'a'..='z' | '0'..='9' | '_' | '-')
     }
 
+    pub fn is_valid(name: &str) -> bool {
+        (1..=LONGEST_NAME).contains(&name.len()) && name.chars().all(Self::allows)
+    }
+
     pub(super) fn of_host() -> Self {
         Self(gethostname::gethostname().to_string_lossy().to_lowercase().replace(|letter| !Self::allows(letter), "-"))
     }
@@ -33,7 +37,7 @@ impl TryFrom<String> for Name {
 
     fn try_from(name: String) -> Result<Self, String> {
         let plain = name.to_ascii_lowercase();
-        if !(1..=LONGEST_NAME).contains(&plain.len()) || !plain.chars().all(Self::allows) {
+        if !Self::is_valid(&plain) {
             return Err(format!("{name:?} is not a name: use up to {LONGEST_NAME} of a-z, 0-9, _ and -"));
         }
         Ok(Self(plain))
@@ -245,7 +249,7 @@ impl TryFrom<String> for LocalZone {
 }
 
 /// A positive length of time, such as `"5m"` or `"1h 30m"`.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Length(pub SignedDuration);
 
@@ -271,5 +275,21 @@ impl<const LEAST: u32, const MOST: u32> TryFrom<i64> for Bounded<LEAST, MOST> {
     fn try_from(number: i64) -> Result<Self, String> {
         (u32::try_from(number).ok().filter(|number| (LEAST..=MOST).contains(number)).map(Self))
             .ok_or_else(|| format!("{number} is not between {LEAST} and {MOST}"))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged, expecting = "expected a camera's name, a group, or a list of them")]
+pub enum Cameras {
+    One(String),
+    Several(Vec<String>),
+}
+
+impl Cameras {
+    pub fn names(&self) -> &[String] {
+        match self {
+            Self::One(name) => std::slice::from_ref(name),
+            Self::Several(names) => names,
+        }
     }
 }

@@ -60,8 +60,7 @@ impl VideoFile {
             }
             Err(_) if !has_begun && self.is_cut_off() => bail!("it is cut off before its index, or its first frame"),
             Err(Stop::Ended | Stop::Cancelled) => bail!("it has no video frames"),
-            Err(Stop::Silent(wait)) => bail!("no frame came in {} s", wait.as_secs()),
-            Err(Stop::Failed(error)) => return Err(error),
+            Err(stop) => return Err(stop.into()),
         };
         Ok(Some(Frame { time: file_time(self.timeline.place(&sample).as_secs_f64()), connection: 0, sample }))
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Context, Result, anyhow};
 use crossbeam_channel::{Receiver, Sender, bounded};
 use parking_lot::Mutex;
 
@@ -21,6 +21,13 @@ const NEXT_FRAME_WAIT: Duration = Duration::from_secs(10);
 const SHORTEST_RETRY: Duration = Duration::from_millis(500);
 const LONGEST_RETRY: Duration = Duration::from_secs(10);
 const SETTLED: Duration = Duration::from_secs(3);
+
+/// Connects once, and returns the size of its frames.
+pub fn try_source(source: &Source) -> Result<[u32; 2]> {
+    let sample = Pipeline::start(source)?.next(FIRST_FRAME_WAIT, || false).map_err(|stop| anyhow!("{stop}"))?;
+    let format = gst_video::VideoInfo::from_caps(sample.caps().context("a frame has no format")?)?;
+    Ok([format.width(), format.height()])
+}
 
 /// Dropping it disconnects.
 pub struct LiveFeed {
@@ -105,17 +112,19 @@ impl Reader {
         let (mut retry, mut complaint) = (SHORTEST_RETRY, None);
         loop {
             let began = Instant::now();
-            let (reason, cause) = match self.read_until_stopped() {
+            let stop = self.read_until_stopped();
+            let reason = match stop {
                 Stop::Cancelled => return,
                 // A file plays in a loop, though not in a spin if it is a single picture.
                 Stop::Ended if self.up && self.source.url.scheme() == "file" => {
                     std::thread::sleep(SHORTEST_RETRY.saturating_sub(began.elapsed()));
                     continue;
                 }
-                Stop::Ended => ("ended", "the stream ended".into()),
-                Stop::Silent(wait) => ("silent", format!("no frame came in {} s", wait.as_secs())),
-                Stop::Failed(error) => ("failed", format!("{error:#}")),
+                Stop::Ended => "ended",
+                Stop::Silent(_) => "silent",
+                Stop::Failed(_) => "failed",
             };
+            let cause = stop.to_string();
             // One that sends a frame and hangs up is no more worth hurrying back to than one that sends none.
             if self.up && began.elapsed() > SETTLED {
                 (retry, complaint) = (SHORTEST_RETRY, None);

@@ -12,6 +12,6 @@ mod writer;
 
 pub use file::{VideoFile, first_picture};
 pub use frame::Frame;
-pub use live::LiveFeed;
+pub use live::{LiveFeed, try_source};
 pub use plugins::{Capability, capabilities, prefer_nvidia_decoders};
 pub use writer::write_clip;

@@ -13,11 +13,15 @@ use crate::config::Source;
 const LONGEST_SIDE: i32 = 8192;
 
 /// Why no frame came.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
 pub enum Stop {
+    #[error("the stream ended")]
     Ended,
+    #[error("no frame came in {} s", .0.as_secs())]
     Silent(Duration),
+    #[error("{0:#}")]
     Failed(anyhow::Error),
+    #[error("it is no longer wanted")]
     Cancelled,
 }
 
@@ -125,6 +129,13 @@ impl Pipeline {
             None if found_nothing => anyhow!("it has no video"),
             None if error.matches(gst::ResourceError::NotAuthorized) => {
                 anyhow!("it refused the login (401 Unauthorized); check `username` and `password`")
+            }
+            // rtspsrc gives no cause for this.
+            None if cause.contains("Failed to connect") => {
+                anyhow!("cannot connect; check that it is on, and the host and port in `source`")
+            }
+            None if error.matches(gst::ResourceError::NotFound) => {
+                anyhow!("it is not found; check the path in `source`")
             }
             None => anyhow!("{}{cause}", error.message().trim_end_matches('.')),
         })

@@ -226,9 +226,9 @@ impl Memory {
         self.coverage.back().map(|run| run.to)
     }
 
-    /// The latest frame, as JPEG.
-    pub fn picture(&self) -> Option<Snapshot> {
-        self.picture.as_ref().map(|(jpeg, _)| jpeg.clone())
+    /// The latest frame in which anything had changed.
+    pub fn picture(&self) -> Option<(Id, Snapshot)> {
+        self.picture.as_ref().map(|(jpeg, kept)| (kept.id, jpeg.clone()))
     }
 
     pub fn usage(&self) -> Usage {

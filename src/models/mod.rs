@@ -17,7 +17,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
@@ -125,6 +125,24 @@ impl Store {
             let path = self.dir.join(recipe.file(precision));
             discard_if_altered(&path, &noted_hash(&path))?;
             self.graph(recipe, precision)?;
+        }
+        Ok(())
+    }
+
+    /// Takes the downloads from a copy of another store.
+    pub fn copy_from(&self, folder: &Path) -> Result<()> {
+        for download in catalog::ALL {
+            let (name, source) = (download.local_name(), folder.join(download.local_name()));
+            discard_if_altered(&self.dir.join(&name), download.sha256)?;
+            self.ensure(&name, |path| {
+                tracing::info!("copying {name}");
+                ensure!(
+                    download::sha256_of(&source)? == download.sha256,
+                    "{} does not match its hash",
+                    source.display()
+                );
+                write_whole(path, |file| Ok(std::io::copy(&mut File::open(&source)?, file).map(drop)?))
+            })?;
         }
         Ok(())
     }

@@ -100,6 +100,14 @@ impl Query {
     }
 }
 
+#[derive(Clone)]
+pub struct Tagged {
+    words: Vec<String>,
+    form: Form,
+    certainty: f32,
+    roles: Vec<Role>,
+}
+
 pub struct Reader {
     tagger: Tagger,
     speller: Speller,
@@ -112,9 +120,18 @@ impl Reader {
     }
 
     pub fn read(&self, text: &str, setting: &Setting) -> Result<Query> {
+        Ok(self.interpret(self.tag(text, &setting.names)?, setting))
+    }
+
+    /// The slow half of reading, which does not depend on the time.
+    pub fn tag(&self, text: &str, names: &[String]) -> Result<Tagged> {
         let is_word = |word: &str| self.kinds.is_word(word) || self.tagger.knows(word);
-        let words = self.speller.corrected(words(text), &setting.names, is_word);
-        let (mut form, certainty, roles) = self.tagger.tag(&words)?;
+        let words = self.speller.corrected(words(text), names, is_word);
+        let (form, certainty, roles) = self.tagger.tag(&words)?;
+        Ok(Tagged { words, form, certainty, roles })
+    }
+
+    pub fn interpret(&self, Tagged { words, mut form, certainty, roles }: Tagged, setting: &Setting) -> Query {
         let mut sentence = Sentence::new(words, roles);
         sentence.mend(|word| self.tagger.is_known_filler(form.intent, word));
 
@@ -138,7 +155,7 @@ impl Reader {
         // Small words are in no dictionary of nouns and verbs, and need no mention.
         let has_content = |word: &str| word.len() > 2 && (self.kinds.is_word(word) || !self.tagger.knows(word));
         passed_over.retain(|word| !self.tagger.is_known_filler(form.intent, word) && has_content(word));
-        Ok(Query {
+        Query {
             form,
             certainty,
             subjects,
@@ -156,7 +173,7 @@ impl Reader {
             unchecked: Role::ALL.iter().flat_map(|&role| sentence.take(role)).collect(),
             passed_over,
             words,
-        })
+        }
     }
 }
 

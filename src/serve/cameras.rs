@@ -73,6 +73,10 @@ impl Cameras {
             self.running.insert(name.into(), Running { source, memory, watcher });
         }
         self.desk.set_cameras(watched);
+        for camera in self.desk.cameras().iter() {
+            self.desk.peers.lock().note_owner(&camera.name, None);
+            self.publisher.announce_camera(camera);
+        }
         for (name, removed) in before {
             removed.watcher.join();
             history.iter_mut().for_each(|history| history.detach(&name));

@@ -1,6 +1,5 @@
 //! Where both doors bring their requests: it limits how many wait, has them answered, and counts the replies.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
@@ -9,19 +8,20 @@ use jiff::tz::TimeZone;
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 
+use super::peers::Peers;
 use super::snapshots::Snapshots;
 use crate::answer::{Answerer, BadRequest, Reason, Reply, Request, Site, Status, Watched};
 use crate::clock::Clock;
 use crate::memory::Kept;
 use crate::metrics::METRICS;
+use crate::question::Query;
 use crate::vision::{Eyes, Snapshot};
 use crate::worker::Pulse;
 
 const MOST_WAITING: u32 = 1024;
 
 pub struct Desk {
-    /// Other nodes' cameras, each with its node.
-    pub elsewhere: Mutex<BTreeMap<String, String>>,
+    pub peers: Mutex<Peers>,
     pub answerer: Answerer,
     pub clock: Clock,
     pub snapshots: Snapshots,
@@ -29,14 +29,14 @@ pub struct Desk {
     zone: TimeZone,
     is_healthy: AtomicBool,
     pulses: Vec<Pulse>,
-    places: Semaphore,
+    places: Arc<Semaphore>,
 }
 
 impl Desk {
     pub fn new(answerer: Answerer, eyes: &Eyes, clock: Clock, zone: TimeZone, snapshots: Snapshots) -> Self {
         let pulses = [&answerer.pulses()[..], &eyes.pulses()].concat();
         Self {
-            elsewhere: Mutex::default(),
+            peers: Peers::new(&answerer.node).into(),
             answerer,
             cameras: Mutex::default(),
             is_healthy: true.into(),
@@ -44,7 +44,7 @@ impl Desk {
             zone,
             snapshots,
             pulses,
-            places: Semaphore::new(MOST_WAITING as usize),
+            places: Semaphore::new(MOST_WAITING as usize).into(),
         }
     }
 
@@ -74,20 +74,20 @@ impl Desk {
         self.places.is_closed()
     }
 
-    pub async fn reply(self: &Arc<Self>, request: Result<Request, BadRequest>, arrival: Instant) -> Reply {
-        let node = &self.answerer.node;
-        let reply = match (request, self.places.try_acquire()) {
-            (Err(bad), _) => Reply::bad_request(&bad, node),
-            (Ok(request), Err(_)) => Reply::refusal(
-                &request,
-                node,
-                Status::Error,
-                Reason::Overloaded,
-                "too many questions are waiting; ask again shortly",
-            ),
-            (Ok(request), Ok(_place)) => {
+    /// For this node's cameras, with the question as it was read.
+    pub async fn reply(
+        self: &Arc<Self>,
+        request: Result<Request, BadRequest>,
+        arrival: Instant,
+    ) -> (Reply, Option<Query>) {
+        let (reply, query) = match (request, self.places.clone().try_acquire_owned()) {
+            (Err(bad), _) => (Reply::bad_request(&bad, &self.answerer.node), None),
+            (Ok(request), Err(_)) => (self.overloaded(&request), None),
+            // The place goes with the work, which goes on even if whoever asked hangs up.
+            (Ok(request), Ok(place)) => {
                 let desk = self.clone();
-                tokio::task::spawn_blocking(move || desk.answer(&request)).await.expect("a panic ends the daemon")
+                let answer = move || (desk.answer(&request), place).0;
+                tokio::task::spawn_blocking(answer).await.expect("a panic ends the daemon")
             }
         };
         let label = |value: serde_json::Value| value.as_str().unwrap_or_default().to_owned();
@@ -96,7 +96,7 @@ impl Desk {
             .question_seconds
             .with_label_values(&[label(serde_json::json!(reply.source))])
             .observe(arrival.elapsed().as_secs_f64());
-        reply.timed_from(arrival)
+        (reply.timed_from(arrival), query)
     }
 
     /// Waits a little for the questions in hand, and takes no more.
@@ -105,25 +105,31 @@ impl Desk {
         self.places.close();
     }
 
-    fn answer(&self, request: &Request) -> Reply {
-        let elsewhere = self.elsewhere.lock().clone();
-        let link = |snapshot: &Kept<Snapshot>| Some(self.snapshots.link(snapshot, self.clock.now()));
-        let site = Site {
-            cameras: &self.cameras(),
-            elsewhere: &elsewhere,
-            now: self.clock.now().to_zoned_datetime(self.zone.clone()),
-            is_live: true,
-            link: &link,
-        };
-        self.answerer.answer(request, &site).unwrap_or_else(|error| {
-            tracing::error!("a model failed: {error:#}");
-            Reply::refusal(
-                request,
-                &self.answerer.node,
-                Status::Error,
-                Reason::Overloaded,
-                "a model failed; the daemon's log has the cause",
-            )
-        })
+    /// The cameras as they are now. Only what is to be published needs links to its pictures.
+    pub fn with_site<T>(&self, has_links: bool, work: impl FnOnce(&Site) -> T) -> T {
+        let (now, elsewhere) = (self.clock.now(), self.peers.lock().cameras());
+        let link = |snapshot: &Kept<Snapshot>| has_links.then(|| self.snapshots.link(snapshot, now));
+        let now = now.to_zoned_datetime(self.zone.clone());
+        work(&Site { cameras: &self.cameras(), elsewhere: &elsewhere, now, is_live: true, link: &link })
+    }
+
+    fn answer(&self, request: &Request) -> (Reply, Option<Query>) {
+        let answered = self.with_site(true, |site| {
+            let query = self.answerer.read(request, site)?;
+            anyhow::Ok((self.answerer.answer_as_read(request, &query, site)?, Some(query)))
+        });
+        answered.unwrap_or_else(|error| (self.failure(request, &error), None))
+    }
+
+    pub fn overloaded(&self, request: &Request) -> Reply {
+        let cause = "too many questions are waiting; ask again shortly";
+        Reply::refusal(request, &self.answerer.node, Status::Error, Reason::Overloaded, cause)
+    }
+
+    /// The contract has no reason of its own for this.
+    pub fn failure(&self, request: &Request, error: &anyhow::Error) -> Reply {
+        tracing::error!("a model failed: {error:#}");
+        let cause = "a model failed; the daemon's log has the cause";
+        Reply::refusal(request, &self.answerer.node, Status::Error, Reason::Overloaded, cause)
     }
 }

@@ -2,11 +2,17 @@
 
 mod cameras;
 mod desk;
+mod events;
+mod gather;
+mod herald;
+mod home_assistant;
 mod http;
 mod keeper;
 mod mqtt;
+mod peers;
 mod snapshots;
 mod watcher;
+mod watches;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
@@ -22,6 +28,7 @@ use tokio::sync::{oneshot, watch};
 use tokio::task::{JoinHandle, spawn_blocking};
 
 pub use http::local_url;
+pub use mqtt::{ask_the_site, try_the_broker};
 
 use crate::answer::Answerer;
 use crate::clock::Clock;
@@ -31,6 +38,9 @@ use crate::metrics::METRICS;
 use crate::models::Runtime;
 use cameras::Cameras;
 use desk::Desk;
+use gather::Gatherer;
+use herald::{Herald, Task};
+use http::Services;
 use keeper::Keeper;
 use mqtt::{Dialler, Door, Publisher};
 use snapshots::Snapshots;
@@ -67,7 +77,7 @@ async fn serve(config: Config, config_file: Option<&Path>) -> Result<()> {
             _ = interrupt.recv() => break,
             _ = hang_up.recv() => daemon = spawn_blocking(|| daemon.reloaded()).await??,
             // A camera, broker or disk that is down is no reason to starve the watchdog: a restart would not cure it.
-            _ = beat.tick() => if daemon.desk.check_health(daemon.cameras.are_healthy()) {
+            _ = beat.tick() => if daemon.desk.check_health(daemon.cameras.are_healthy() && !daemon.herald.pulse.is_hung()) {
                 let _ = notify(&[NotifyState::Watchdog]);
             },
         }
@@ -88,6 +98,7 @@ struct Daemon {
     publisher: Arc<Publisher>,
     cameras: Cameras,
     keeper: Keeper,
+    herald: Herald,
     broker: JoinHandle<()>,
     leave: watch::Sender<bool>,
 }
@@ -126,14 +137,18 @@ impl Daemon {
         let mut cameras = Cameras::new(eyes, desk.clone(), history.clone(), publisher.clone());
         cameras.apply(&config)?;
         let keeper = Keeper::start(history, desk.clone())?;
+        let herald = Herald::start(&state_dir, desk.clone(), publisher.clone())?;
+        let _ = herald.tasks.send(Task::Configure(config.watches.clone()));
+        let gatherer = Arc::new(Gatherer::new(desk.clone(), publisher.clone()));
 
         // Whoever waits for readiness asks next, so the broker gets one try first. If it is away, watching goes on.
         let ((tried, first_try), (leave, leaving)) = (oneshot::channel(), watch::channel(false));
         publisher.node_is(true);
-        let door = Door { publisher: publisher.clone(), desk: desk.clone() };
+        let door = Door::new(gatherer.clone(), herald.tasks.clone());
         let broker = tokio::spawn(mqtt::stay_connected(dialler, door, tried, leaving));
         let _ = first_try.await;
-        let _ = ready.set(desk.clone());
+        let _ = herald.tasks.send(Task::Begin);
+        let _ = ready.set(Arc::new(Services { gatherer, herald: herald.tasks.clone() }));
         METRICS.config_ok.set(1);
         tracing::info!(
             "ready, as node {}, on http://{listen}, with its state in {}",
@@ -147,6 +162,7 @@ impl Daemon {
             publisher,
             cameras,
             keeper,
+            herald,
             broker,
             leave,
         })
@@ -158,10 +174,12 @@ impl Daemon {
         match loaded {
             Ok(config) => {
                 self.config.cameras.clone_from(&config.cameras);
+                self.config.watches.clone_from(&config.watches);
                 self.cameras.apply(&self.config)?;
+                let _ = self.herald.tasks.send(Task::Configure(config.watches.clone()));
                 tracing::info!("reloaded the config");
                 if config != self.config {
-                    tracing::warn!("only cameras are reloaded; the config's other changes need a restart");
+                    tracing::warn!("only cameras and watches are reloaded; the config's other changes need a restart");
                 }
             }
             Err(error) => tracing::error!("cannot reload, so the old config stays in force: {error:#}"),
@@ -172,6 +190,7 @@ impl Daemon {
     async fn stop(self) -> Result<()> {
         self.desk.drain().await;
         spawn_blocking(|| {
+            self.herald.finish();
             self.cameras.stop();
             self.keeper.finish();
         })

@@ -54,6 +54,13 @@ impl Snapshots {
         held.and_then(|held| held.get()).or_else(|| self.archive.as_ref()?.read(id))
     }
 
+    /// The picture behind one of our own links.
+    pub fn follow(&self, link: &str, now: Timestamp) -> Option<Snapshot> {
+        let (name, query) = link.rsplit_once('/')?.1.split_once("?expires=")?;
+        let (expires, signature) = query.split_once("&signature=")?;
+        self.fetch(self.verify(name, expires.parse().ok()?, signature, now)?)
+    }
+
     /// After an erasure, which may cover any of them.
     pub fn drop_held(&self) {
         self.held.lock().clear();

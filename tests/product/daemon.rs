@@ -32,7 +32,7 @@ fn an_rtsp_camera_is_answered_about_over_mqtt_and_comes_back_by_itself() {
         json!({"status": "answered", "reason": null, "answer": "yes", "value": true, "source": "facts", "id": null}),
     );
     assert_has(&anyone, json!({"node": "hall", "cameras": ["campus"], "other_nodes": [], "coverage": 1.0}));
-    let keys = "answer cameras confidence coverage evidence id node other_nodes question reason source span status text took_ms value";
+    let keys = "answer cameras confidence count coverage evidence id node other_nodes question reason silent_nodes source span status text took_ms value";
     assert_eq!(BTreeSet::from_iter(anyone.as_object().unwrap().keys().map(String::as_str)), keys.split(' ').collect());
     assert_has(&anyone["evidence"][0], json!({"camera": "campus", "label": "person"}));
     let link = anyone["evidence"][0]["snapshot"].as_str().unwrap();

@@ -54,7 +54,7 @@ fn threads_keeps_every_thread_to_that_many_cores() {
 fn bench_reports_each_part() {
     let report = output_of(
         "",
-        &["bench", "files", "questions", "history", "--cameras", "1", "--seconds", "1", "--tracks", "50"],
+        &["bench", "files", "questions", "history", "site", "--cameras", "1", "--seconds", "1", "--tracks", "50"],
     );
     for row in [
         "| all | 12 |",

@@ -68,6 +68,7 @@ impl<'a> Facts<'a> {
         // Seeing more can change the answer only while the count has a bound left to cross.
         let needs_full_watch = believed.len() < *wanted.start() || (within && *wanted.end() != usize::MAX);
         Ok(Finding::yes_or_no(within != self.query.negated, &grounds, confidence)
+            .counting(believed.len())
             .showing(believed.iter().map(Sighted::exhibit))
             .unless_unwatched(needs_full_watch))
     }
@@ -77,7 +78,7 @@ impl<'a> Facts<'a> {
         let mut each: Vec<Finding> =
             self.subjects.chunks(1).map(|subjects| Facts { subjects, ..*self }.presence()).collect::<Result<_>>()?;
         if let Some(missing) = each.iter().position(|finding| finding.value == false) {
-            return Ok(each.swap_remove(missing));
+            return Ok(Finding { count: None, ..each.swap_remove(missing) });
         }
         let grounds =
             Vec::from_iter(each.iter().map(|finding| finding.statement.trim_start_matches("yes: "))).join(", and ");
@@ -138,6 +139,7 @@ fn number_of(seen: &[Sighted], statement: impl Fn(usize) -> String) -> Finding {
         * COUNTED_ONCE.powi(count.min(9) as i32)
         * tally(seen).chance_within(&(count - slack..=count + slack));
     Finding::new(count.to_string(), json!(count), statement(count), confidence)
+        .counting(count)
         .showing(believed.iter().map(Sighted::exhibit))
         .unless_unwatched(true)
 }

@@ -115,6 +115,15 @@ impl Outbox {
         self.push(&mut queues, Message::new(Kind::Clearance, topic, ""));
     }
 
+    /// Leaves it on the broker, for another node to keep.
+    pub fn disown(&self, topic: &str) {
+        self.queues.lock().states.remove(topic);
+    }
+
+    pub fn holds_other_than(&self, topic: &str, payload: &[u8]) -> bool {
+        self.queues.lock().states.get(topic).is_some_and(|held| **held != *payload)
+    }
+
     /// Publishes these of our states again.
     pub fn repeat(&self, is_wanted: impl Fn(&str) -> bool) {
         let mut queues = self.queues.lock();

@@ -1,16 +1,49 @@
 //! The topics, under the configured prefix.
 
-use crate::config::{Mqtt, TopicFilter};
+use crate::config::{Mqtt, Name, TopicFilter};
 
 const MOST_TOPIC_BYTES: usize = 256;
 /// Mosquitto drops a client that publishes more than 200 levels deep.
 const MOST_LEVELS: usize = 32;
 
-#[derive(Debug, PartialEq)]
+/// Who a request is for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Audience<'a> {
+    EachNode,
+    Camera(&'a str),
+    /// This one alone.
+    Node,
+    /// The node that leads, on behalf of all.
+    Site,
+}
+
 pub enum Incoming<'a> {
-    Ask { camera: Option<&'a str> },
-    Owner { camera: &'a str },
-    Status { node: &'a str },
+    Ask(Audience<'a>),
+    /// Another node's reply to a request that we passed on.
+    Gathered,
+    SiteAnswer,
+    Owner {
+        camera: &'a str,
+    },
+    Names {
+        camera: &'a str,
+    },
+    Status {
+        node: &'a str,
+    },
+    Watches {
+        node: &'a str,
+    },
+    Part {
+        node: &'a str,
+        watch: &'a str,
+    },
+    Set {
+        watch: &'a str,
+    },
+    State {
+        watch: &'a str,
+    },
 }
 
 pub struct Topics {
@@ -35,14 +68,55 @@ impl Topics {
         self.named(&format!("node/{node}/{leaf}"))
     }
 
+    pub fn of_watch(&self, watch: &str, leaf: &str) -> String {
+        self.named(&format!("watch/{watch}/{leaf}"))
+    }
+
+    pub fn of_gathering(&self, node: &str) -> String {
+        self.named(&format!("reply/node/{node}"))
+    }
+
+    /// A broker sends retained messages in this order, so the nodes and their cameras are known before any watch is set.
+    pub fn subscriptions(&self, node: &str) -> Vec<String> {
+        let shared = [
+            "node/+/status",
+            "camera/+/names",
+            "camera/+/node",
+            "node/+/watches",
+            "node/+/watch/+",
+            "watch/+/state",
+            "watch/+/set",
+            "ask",
+            "camera/+/ask",
+            "site/ask",
+            "site/answer",
+        ];
+        shared
+            .map(|rest| self.named(rest))
+            .into_iter()
+            .chain([self.of_node(node, "ask"), self.of_gathering(node)])
+            .collect()
+    }
+
+    /// A name that we may go on to put in a topic is checked here.
     pub fn incoming<'a>(&self, topic: &'a str) -> Option<Incoming<'a>> {
-        match Vec::from_iter(topic.strip_prefix(&self.prefix)?.split('/'))[..] {
-            ["ask"] => Some(Incoming::Ask { camera: None }),
-            ["camera", camera, "ask"] => Some(Incoming::Ask { camera: Some(camera) }),
-            ["camera", camera, "node"] => Some(Incoming::Owner { camera }),
-            ["node", node, "status"] => Some(Incoming::Status { node }),
-            _ => None,
-        }
+        Some(match Vec::from_iter(topic.strip_prefix(&self.prefix)?.split('/'))[..] {
+            ["ask"] => Incoming::Ask(Audience::EachNode),
+            ["camera", camera, "ask"] => Incoming::Ask(Audience::Camera(camera)),
+            ["node", _, "ask"] => Incoming::Ask(Audience::Node),
+            ["site", "ask"] => Incoming::Ask(Audience::Site),
+            ["site", "answer"] => Incoming::SiteAnswer,
+            ["reply", "node", _] => Incoming::Gathered,
+            ["watch", watch, "set"] => Incoming::Set { watch },
+            [_, name, ..] if !Name::is_valid(name) => return None,
+            ["camera", camera, "node"] => Incoming::Owner { camera },
+            ["camera", camera, "names"] => Incoming::Names { camera },
+            ["node", node, "status"] => Incoming::Status { node },
+            ["node", node, "watches"] => Incoming::Watches { node },
+            ["node", node, "watch", watch] => Incoming::Part { node, watch },
+            ["watch", watch, "state"] => Incoming::State { watch },
+            _ => return None,
+        })
     }
 
     /// A request must not be able to have us publish on a lock's command topic, or on our own.

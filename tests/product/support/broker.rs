@@ -1,5 +1,6 @@
 //! A private Mosquitto, and clients of it from Mosquitto's own tools.
 
+use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader, Lines};
 use std::net::TcpStream;
 use std::process::{Child, ChildStdout, Command, Stdio};
@@ -47,7 +48,7 @@ impl Broker {
 
     /// In MQTT 3.1.1, unless `options` say otherwise.
     pub fn publish(&self, topic: &str, payload: &[u8], options: &[&str]) {
-        let source = if options.contains(&"-l") { None } else { Some("-s") };
+        let source = if options.contains(&"-l") { None } else { Some(if payload.is_empty() { "-n" } else { "-s" }) };
         assert!(
             run_with_input(self.client("mosquitto_pub", topic).args(options).args(source), payload).status.success()
         );
@@ -69,6 +70,29 @@ impl Broker {
         let mut answers = self.subscribe("answer", "311");
         self.publish(topic, payload.as_ref(), &[]);
         answers.reply()
+    }
+
+    /// What is retained under a whole topic filter, by topic.
+    pub fn retained(&self, filter: &str) -> BTreeMap<String, String> {
+        let mut listing = Command::new("mosquitto_sub");
+        listing.args([
+            "-h",
+            "127.0.0.1",
+            "-p",
+            &self.port.to_string(),
+            "-t",
+            filter,
+            "-v",
+            "--retained-only",
+            "-W",
+            "1",
+        ]);
+        let lines = String::from_utf8(listing.output().unwrap().stdout).unwrap();
+        lines
+            .lines()
+            .filter_map(|line| line.split_once(' '))
+            .map(|(topic, payload)| (topic.into(), payload.into()))
+            .collect()
     }
 
     /// Waits until the topic holds, or is sent, this payload.
@@ -97,6 +121,12 @@ impl Subscription {
             .find_map(|line| Some(line.unwrap().strip_prefix("message\t")?.to_owned()))
             .expect("no message came");
         line.split_once('\t').map(|(correlation, payload)| (correlation.into(), payload.into())).unwrap()
+    }
+
+    /// All that comes before a payload which the test has published, to show that there is no more.
+    pub fn replies_before(&mut self, fence: &str) -> Vec<Value> {
+        let payloads = std::iter::from_fn(|| Some(self.message().1).filter(|payload| payload != fence));
+        payloads.map(|payload| serde_json::from_str(&payload).unwrap()).collect()
     }
 
     pub fn reply(&mut self) -> Value {

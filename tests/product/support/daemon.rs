@@ -13,6 +13,7 @@ use serde_json::Value;
 use super::{eventually, eyewitness, free_port};
 
 pub struct Daemon {
+    pub program: PathBuf,
     pub url: String,
     pub config: PathBuf,
     pub state_dir: PathBuf,
@@ -48,6 +49,7 @@ impl Daemon {
             ),
             environment: vec![("NOTIFY_SOCKET", socket.display().to_string()), ("WATCHDOG_USEC", "3000000".into())],
             url: format!("http://{address}"),
+            program: eyewitness().get_program().into(),
             config,
             state_dir,
             dir,
@@ -78,7 +80,7 @@ impl Daemon {
         self.notifications.try_iter().for_each(drop);
         // As systemd does, give the daemon its own process id.
         let mut shell = Command::new("sh");
-        shell.args(["-c", "WATCHDOG_PID=$$ exec \"$@\"", "sh"]).arg(eyewitness().get_program());
+        shell.args(["-c", "WATCHDOG_PID=$$ exec \"$@\"", "sh"]).arg(&self.program).env_remove("LD_LIBRARY_PATH");
         shell.args(["run", "--config"]).arg(&self.config).envs(self.environment.clone());
         shell.stderr(File::options().create(true).append(true).open(self.dir.path().join("log")).unwrap());
         self.process = Some(shell.spawn().unwrap());
@@ -121,8 +123,8 @@ impl Daemon {
 
     /// Another of its commands, under the same config.
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = eyewitness();
-        command.args(arguments).arg("--config").arg(&self.config);
+        let mut command = Command::new(&self.program);
+        command.env_remove("LD_LIBRARY_PATH").args(arguments).arg("--config").arg(&self.config);
         command
     }
 

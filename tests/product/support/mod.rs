@@ -1,4 +1,5 @@
 pub mod broker;
+pub mod browser;
 pub mod daemon;
 pub mod relay;
 pub mod rtsp;
@@ -7,7 +8,7 @@ pub mod staging;
 use std::io::Write;
 use std::net::TcpListener;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output, Stdio};
+use std::process::{Child, Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
@@ -24,6 +25,15 @@ pub fn sample(name: &str) -> PathBuf {
 /// The table of a camera that plays a sample.
 pub fn file_camera(name: &str, clip: &str) -> String {
     format!("[[camera]]\nname = '{name}'\nsource = {:?}\n", sample(clip))
+}
+
+/// A server that ends with the test.
+pub struct Server(pub Child);
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        let _ = (self.0.kill(), self.0.wait());
+    }
 }
 
 pub fn free_port() -> u16 {

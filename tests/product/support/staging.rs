@@ -44,6 +44,18 @@ pub fn pair() -> &'static Path {
     &PAIR
 }
 
+/// Of its 18 seconds, someone walks in from the left at two, stands in the right half from five to nine, and walks out.
+pub fn visitor(clip: &Path) {
+    let someone = player();
+    let place = |step: usize| match step {
+        8..20 => Some((step - 8) * 24),
+        20..36 => Some(288),
+        36..44 => Some(288 - (step - 35) * 36),
+        _ => None,
+    };
+    stage(clip, 18, |step| Vec::from_iter(place(step).map(|left| (&someone, [left, 70]))));
+}
+
 /// `cast` gives the cuttings in each quarter of a second, with their left and top edges in a 480 by 240 picture.
 pub fn stage<'a>(clip: &Path, seconds: usize, cast: impl Fn(usize) -> Vec<(&'a Picture, [usize; 2])>) {
     let mut frames = vec![110; seconds * FRAMES_A_SECOND * HEIGHT * WIDTH * 3];

@@ -1,0 +1,66 @@
+//! What is in view, and what has just come or gone, judged as a question about them would be.
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::facts::Sighted;
+use super::reply::Evidence;
+use super::site::{Shape, Site, Watched};
+use crate::clock::Span;
+use crate::memory::{Id, Window};
+use crate::question::Activity;
+use crate::vision::Label;
+
+/// The tracker waits nearly this long for something that is hidden.
+const GONE: SignedDuration = SignedDuration::from_secs(3);
+/// What was not seen to walk out may only have been overlooked.
+const GONE_UNSEEN: SignedDuration = SignedDuration::from_secs(10);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Way {
+    Arrived,
+    Left,
+}
+
+pub struct Coming<'a> {
+    pub track: Id,
+    pub way: Way,
+    pub time: Timestamp,
+    seen: Sighted<'a>,
+}
+
+/// The tracks that are more likely real than not.
+pub fn believed(window: &Window) -> impl Iterator<Item = Sighted<'_>> {
+    Sighted::all(std::slice::from_ref(window)).filter(|seen| seen.is_believed() && seen.track.label != Label::THING)
+}
+
+/// Those of a window that ends now.
+pub fn comings(window: &Window) -> Vec<Coming<'_>> {
+    let mut found = Vec::new();
+    for seen in believed(window) {
+        let (track, Span { from, to }) = (seen.track.id, seen.stay);
+        if seen.chance_of(Activity::Arrived) >= 0.5 && !seen.track.already_there {
+            found.push(Coming { track, way: Way::Arrived, time: from, seen });
+        }
+        let (went, unseen_for) =
+            (seen.chance_of(Activity::Left), window.live_since.map(|latest| latest.duration_since(to)));
+        if went >= 0.5 && unseen_for > Some(if went < 1.0 { GONE_UNSEEN } else { GONE }) {
+            found.push(Coming { track, way: Way::Left, time: to, seen });
+        }
+    }
+    found.sort_by_key(|coming| coming.time);
+    found
+}
+
+impl Coming<'_> {
+    pub fn evidence(&self, camera: &Watched, site: &Site) -> Evidence {
+        Evidence::of(self.seen.exhibit(), &camera.name, self.seen.window, site)
+    }
+
+    /// The zones that it has been in.
+    pub fn zones<'a>(&self, camera: &'a Watched) -> Vec<&'a str> {
+        let places = self.seen.track.path.waypoints();
+        let was_in = |shape: &Shape| matches!(shape, Shape::Zone(zone) if places.iter().any(|(_, place)| zone.contains(place.foot())));
+        camera.areas.iter().filter(|area| was_in(&area.shape)).map(|area| area.names[0].as_str()).collect()
+    }
+}
