@@ -39,8 +39,10 @@ export function placed(element, shares) {
 
 /** @param {Boxed} item */
 export function box({ label, box: [left, top, right, bottom] }) {
-  const kind = `box ${top < 0.08 ? "high" : ""} ${bottom > 0.92 ? "low" : ""}`;
-  return placed(make("div", kind, make("span", "", label)), { left, top, width: right - left, height: bottom - top });
+  const kind = `box ${top < 0.08 ? "high" : ""} ${bottom > 0.92 ? "low" : ""} ${left > 0.7 ? "right" : ""}`;
+  // In a crowd, the names would hide the people.
+  const name = label === "person" && right - left < 0.1 ? [] : [make("span", "", label)];
+  return placed(Object.assign(make("div", kind, ...name), { title: label }), { left, top, width: right - left, height: bottom - top });
 }
 
 /** @param {Point[]} points */

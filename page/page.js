@@ -86,14 +86,22 @@ function showWatches(watches) {
   if (fresh.textContent !== list.textContent) list.replaceChildren(...fresh.children);
 }
 
-/** @param {Evidence} item */
-function exhibit(item) {
-  const picture = new Picture(`${item.label} on the ${item.camera} camera`);
+/** @param {Evidence[]} items All from one frame. */
+function exhibit(items) {
+  const { camera, time, snapshot } = items[0];
+  const picture = new Picture(`${items.map(({ label }) => label).join(", ")} on the ${camera} camera`);
   // A link is written for other machines, and this one may know the daemon by another name.
-  const link = item.snapshot && cards.has(item.camera) ? address(item.snapshot.slice(item.snapshot.lastIndexOf("snapshots/"))) : item.snapshot;
+  const link = snapshot && cards.has(camera) ? address(snapshot.slice(snapshot.lastIndexOf("snapshots/"))) : snapshot;
   if (link) picture.image.src = link;
-  picture.marks.append(box(item));
-  return make("figure", "", picture.element, make("figcaption", "faint", `${item.camera}, ${timeOfDay(item.time)}`));
+  picture.marks.append(...items.map(box));
+  return make("figure", "", picture.element, make("figcaption", "faint", `${camera}, ${timeOfDay(time)}`));
+}
+
+/** @param {Evidence[]} evidence */
+function byFrame(evidence) {
+  /** @param {Evidence} item */
+  const frame = ({ camera, time }) => `${camera} ${time}`;
+  return [...new Set(evidence.map(frame))].map((key) => evidence.filter((item) => frame(item) === key));
 }
 
 /** @param {Reply} reply */
@@ -102,7 +110,7 @@ function showReply({ status, text, confidence, source, took_ms, evidence }) {
   byId("answer", HTMLElement).replaceChildren(
     make("p", "sentence", text),
     make("p", "faint", make("span", `badge ${status}`, status), facts),
-    make("div", "evidence", ...evidence.map(exhibit)),
+    make("div", "evidence", ...byFrame(evidence).map(exhibit)),
   );
 }
 

@@ -22,7 +22,7 @@ export function timeline(cameras) {
   const rows = cameras.flatMap(({ name, span, began, gaps, lanes }) => [
     make("h3", "", name),
     lane("watched", [...(began ? [bar("watched", "watched", { from: began, to: span.to })] : []), ...gaps.map((gap) => bar("gap", "gap", gap))]),
-    ...lanes.map(({ label, stays }) => lane(label, stays.map((stay) => bar("stay", label, stay)))),
+    ...lanes.map(({ label, stays }) => lane(label, [...stays.map((stay) => bar("stay", label, stay)), ...gaps.map((gap) => bar("unseen", "gap", gap))])),
   ]);
   const times = [timeOfDay(from), timeOfDay((from + to) / 2), "now"].map((time) => make("span", "", time));
   return [...rows, make("div", "lane", make("span", ""), make("div", "axis faint", ...times))];

@@ -7,6 +7,7 @@ pub mod clock;
 pub mod config;
 pub mod embedding;
 pub mod ingest;
+pub mod json;
 pub mod knowledge;
 pub mod memory;
 pub mod metrics;

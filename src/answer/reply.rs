@@ -71,8 +71,7 @@ pub struct Reply {
 
 impl Evidence {
     pub(super) fn of(Exhibit { label, view, .. }: Exhibit, camera: &str, window: &Window, site: &Site) -> Self {
-        let is_kept = window.began.is_some_and(|began| began <= view.time);
-        let snapshot = view.snapshot.as_ref().filter(|_| is_kept).and_then(site.link);
+        let snapshot = view.snapshot.as_ref().filter(|_| window.has_picture_of(&view)).and_then(site.link);
         Self {
             camera: camera.into(),
             time: view.time,

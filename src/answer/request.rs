@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use crate::config::{Cameras, Length, MOST_QUESTION_CHARACTERS};
+use crate::json::{Object, with_plain_keys};
 
 pub const MOST_REQUEST_BYTES: usize = 16 * 1024;
 
@@ -55,9 +56,14 @@ impl Request {
         if !text.starts_with('{') {
             return Self { question: text.into(), ..nothing }.checked();
         }
-        let typed: Map<String, Value> = serde_json::from_str(text)
+        let typed: Object = serde_json::from_str(text)
             .map_err(|error| nothing.refused(format!("the request is not valid JSON: {error}")))?;
-        let json = tidied(typed).map_err(|key| nothing.refused(format!("`{key}` is given twice")))?;
+        let mut json = with_plain_keys(typed).map_err(|error| nothing.refused(error.to_string()))?;
+        for key in ["engine", "from", "to", "reply_to"] {
+            if let Some(Value::String(text)) = json.get_mut(key) {
+                *text = if key == "engine" { text.trim().to_lowercase() } else { text.trim().into() };
+            }
+        }
         let parsed: Self = serde_path_to_error::deserialize(&json).map_err(|error| {
             let text = |key: &str| json[key].as_str().map(String::from);
             Self {
@@ -115,23 +121,6 @@ impl Request {
             None => Ok(self),
         }
     }
-}
-
-/// Forgives letter case and stray spaces, but not in what is echoed. The error is a key that two spellings share.
-fn tidied(typed: Map<String, Value>) -> Result<Value, String> {
-    let mut tidy = Map::new();
-    for (key, value) in typed {
-        let key = key.trim().to_lowercase();
-        let value = match (key.as_str(), value) {
-            ("engine", Value::String(text)) => text.trim().to_lowercase().into(),
-            ("reply_to" | "from" | "to", Value::String(text)) => text.trim().into(),
-            (_, value) => value,
-        };
-        if tidy.insert(key.clone(), value).is_some() {
-            return Err(key);
-        }
-    }
-    Ok(tidy.into())
 }
 
 #[cfg(test)]

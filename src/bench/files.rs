@@ -21,7 +21,7 @@ const PLAIN_RATE: u32 = 5;
 
 pub fn files(runtime: &Runtime, config: &Config, videos: &[PathBuf]) -> Result<()> {
     let runtime = runtime.one_at_a_time();
-    let (eyes, plain_eyes) = (Eyes::load(&runtime, config)?, Eyes::load(&runtime.on_cpu(), &Config::default())?);
+    let (eyes, plain_eyes) = (Eyes::load(&runtime, config)?, Eyes::load(&runtime.exact_on_cpu(), &Config::default())?);
     let columns = ["clip", "seconds", "ours", "of it: detector", "CLIP", "plain", "ratio", "× real time"];
     table("Analysing files, in ms for each second of video", &columns);
     let mut totals = [0.0; 5];

@@ -20,7 +20,7 @@ use crate::config::{self, Bounded, Config, Length};
 use crate::embedding::Embedding;
 use crate::knowledge::{ConceptFilter, Vocabulary};
 use crate::memory::{History, Limits, Memory};
-use crate::models::Runtime;
+use crate::models::{Runtime, release_free_memory};
 use crate::picture::Rect;
 use crate::vision::{Label, Observation, SceneChange, Sighting, Verdict};
 
@@ -50,11 +50,12 @@ pub fn history(runtime: &Runtime, config: &Config, tracks: u32) -> Result<()> {
         // Beside the models, since the temporary folder may be in RAM.
         let dir = tempfile::tempdir_in(runtime.store.dir())?;
         write_week(&mut open(dir.path())?, tracks, answerer.filter.vocabulary())?;
-        let (began, mut history) = (Instant::now(), open(dir.path())?);
+        let (before, began, mut history) = (resident_bytes()?, Instant::now(), open(dir.path())?);
         let memory = history.attach("street", Memory::new(Limits::NONE, answerer.filter.clone()));
         let (seconds, usage) = (began.elapsed().as_secs_f64(), memory.lock().usage());
         ensure!(usage.tracks >= tracks as usize, "the week was not saved: {}", history.fault().unwrap_or_default());
-        costs.push(format!("{tracks} tracks open in {seconds:.1} s, and take {} MB of RAM.", usage.bytes / 1_000_000));
+        let megabytes = resident_bytes()?.saturating_sub(before) / 1_000_000;
+        costs.push(format!("{tracks} tracks open in {seconds:.1} s, and take {megabytes} MB of RAM."));
         let cameras = [Watched { name: "street".into(), other_names: Vec::new(), areas: Vec::new(), memory }];
         let now = file_time(WEEK).to_zoned_datetime(TimeZone::UTC);
         let site = Site { cameras: &cameras, elsewhere: &BTreeMap::new(), now, is_live: true, link: &|_| None };
@@ -72,6 +73,11 @@ pub fn history(runtime: &Runtime, config: &Config, tracks: u32) -> Result<()> {
     table("Questions over a week, in ms", &columns);
     println!("{}\n\n{}", rows.join("\n"), costs.join("\n"));
     Ok(())
+}
+
+fn resident_bytes() -> Result<u64> {
+    release_free_memory();
+    Ok(procfs::process::Process::myself()?.statm()?.resident * procfs::page_size())
 }
 
 fn open(dir: &Path) -> Result<History> {

@@ -83,7 +83,7 @@ pub fn stages(runtime: &Runtime, config: &Config, picture: Option<Picture>) -> R
     table("Stages, in ms (median)", &columns);
     tch::set_num_threads(1);
     for (name, load) in STAGES {
-        let calls = [load(runtime, config, &pictures)?, load(&runtime.on_cpu(), config, &pictures)?];
+        let calls = [load(runtime, config, &pictures)?, load(&runtime.exact_on_cpu(), config, &pictures)?];
         // In turns, so that a change in the machine's load falls on both alike.
         let mut times = [Vec::new(), Vec::new()];
         for index in 0..=RUNS {
@@ -105,7 +105,7 @@ pub fn agreement(runtime: &Runtime, config: &Config) -> Result<Vec<(&'static str
     let config = Config { detector: Default::default(), ..config.clone() };
     let compare = |(name, load): (&'static str, Load)| {
         let found = together(&load(runtime, &config, &pictures)?)?;
-        let standard = load(&runtime.on_cpu(), &config, &pictures)?;
+        let standard = load(&runtime.exact_on_cpu(), &config, &pictures)?;
         let expected = [standard(0)?, standard(1)?];
         let distance = |(found, expected): (&Vec<f32>, &Vec<f32>)| {
             let squares: f32 = found.iter().zip(expected).map(|(found, expected)| (found - expected).powi(2)).sum();

@@ -31,7 +31,10 @@ impl Config {
             // `Spanned` adds a private field of its own to the path.
             let path = error.path().to_string();
             let key = path.split(".$").next().unwrap_or_default();
-            anyhow!("line {}, `{key}`: {}", line_of(error.inner()), error.inner().message())
+            // serde quotes a value of the wrong type, which may be a URL with a password.
+            let may_be_secret = |part: &str| part.contains("://") && part.contains(['@', '=']);
+            let parts = error.inner().message().split('"').map(|part| if may_be_secret(part) { "…" } else { part });
+            anyhow!("line {}, `{key}`: {}", line_of(error.inner()), Vec::from_iter(parts).join("\""))
         })?;
 
         let check_unique = |table: &str, names: Vec<&Spanned<Name>>| {

@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Archive, Shot, Track};
+use super::{Archive, Memory, Shot, Track, View};
 use crate::clock::Span;
 
 const MOST_SHOTS: usize = 200;
@@ -22,9 +22,47 @@ pub struct Window {
     pub tracks: Vec<Arc<Track>>,
     pub shots: Vec<Arc<Shot>>,
     /// Where its older embeddings are, and how many reads had failed there when it was made.
-    pub(super) archive: Option<(Arc<Archive>, u64)>,
+    archive: Option<(Arc<Archive>, u64)>,
     /// The long stays and the rest, each with its place in `tracks`. It is made when first wanted.
-    pub(super) by_time: OnceLock<[Vec<(Span, usize)>; 2]>,
+    by_time: OnceLock<[Vec<(Span, usize)>; 2]>,
+}
+
+impl Memory {
+    pub fn window(&self, span: Span, now: Timestamp) -> Window {
+        // What the last frame showed is taken to hold until now, if the camera is still being watched.
+        let live_since =
+            self.latest().filter(|&latest| self.connected && now.duration_since(latest) <= self.limits.shelf_life);
+        let until_now =
+            |stay: Span| if Some(stay.to) == live_since { Span { to: now.max(stay.to), ..stay } } else { stay };
+        let earliest_end = span.from.min(live_since.unwrap_or(span.from));
+
+        // Watching that began as the span ended saw none of it.
+        let watched_part = |&run: &Span| {
+            until_now(run)
+                .overlap(&span)
+                .filter(|part| !part.is_moment() || span.is_moment() || until_now(run).is_moment())
+        };
+        let runs = self.coverage.range(self.coverage.partition_point(|run| run.to < earliest_end)..);
+        let watched: Vec<Span> = runs.filter_map(watched_part).collect();
+        let was_watched = |stay: Span| {
+            watched.get(watched.partition_point(|run| run.to < stay.from)).is_some_and(|run| run.from <= stay.to)
+        };
+        let tracks = self
+            .tracks
+            .ending_since(earliest_end)
+            .filter(|track| was_watched(until_now(track.stay)))
+            .cloned()
+            .collect();
+        let first_shot = self.shots.partition_point(|shot| shot.time() <= span.from).saturating_sub(1);
+        let shots = self
+            .shots
+            .range(first_shot..)
+            .take_while(|shot| shot.time() <= span.to && !watched.is_empty())
+            .cloned()
+            .collect();
+        let archive = self.ledger.as_ref().map(|ledger| (ledger.archive.clone(), ledger.archive.failures()));
+        Window { span, began: self.began, live_since, watched, tracks, shots, archive, by_time: Default::default() }
+    }
 }
 
 impl Window {
@@ -80,6 +118,12 @@ impl Window {
     /// Whether all that has been read of it from disk could be.
     pub fn is_intact(&self) -> bool {
         self.archive.as_ref().is_none_or(|(archive, failures)| archive.failures() == *failures)
+    }
+
+    /// Whether its snapshot is still kept.
+    pub fn has_picture_of(&self, view: &View) -> bool {
+        let since = self.archive.as_ref().map(|(archive, _)| archive.pictured_since());
+        self.began.max(since).is_some_and(|since| since <= view.time)
     }
 
     /// Enough of its shots to judge it by, evenly spread, the latest first.

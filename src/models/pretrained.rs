@@ -4,7 +4,7 @@ use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use safetensors::SafeTensors;
 use tch::{Device, Kind, Tensor};
 
@@ -20,8 +20,7 @@ pub struct Pretrained<'a> {
 pub fn pretrained<T>(runtime: &Runtime, weights: &Download, build: impl FnOnce(&Pretrained) -> Result<T>) -> Result<T> {
     let path = runtime.store.file(weights)?;
     let bytes = map(&path)?;
-    let tensors = SafeTensors::deserialize(&bytes)
-        .with_context(|| format!("{} is damaged; `eyewitness models pull` repairs it", path.display()))?;
+    let tensors = SafeTensors::deserialize(&bytes)?;
     build(&Pretrained { path, bytes: &bytes, tensors, device: runtime.device })
 }
 

@@ -80,7 +80,7 @@ impl Runtime {
         Self { runs_one_at_a_time: true, ..self.clone() }
     }
 
-    pub fn on_cpu(&self) -> Self {
+    pub fn exact_on_cpu(&self) -> Self {
         Self { device: Device::Cpu, ..self.exact() }
     }
 

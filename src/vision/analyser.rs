@@ -34,7 +34,6 @@ pub struct Analyser {
     previous: Option<(Timestamp, u64)>,
     due: Timestamp,
     attention: Attention,
-    policy: Detect,
     background: Background,
     portraitist: Portraitist,
     snapshot: Option<Snapshot>,
@@ -50,7 +49,6 @@ impl Analyser {
             Detect::Sparingly
         });
         Self {
-            policy,
             eyes: eyes.clone(),
             settings: settings.clone(),
             camera: camera.map(String::from),
@@ -88,7 +86,7 @@ impl Analyser {
         self.attention.pass(elapsed);
         if !continuous {
             self.portraitist.interrupt();
-            (self.background, self.attention) = (Background::default(), Attention::new(self.policy));
+            (self.background, self.attention) = (Background::default(), Attention::new(self.attention.policy));
         }
 
         let gate = METRICS.time("gate");
@@ -129,7 +127,7 @@ impl Analyser {
             self.snapshot = Some(picture.resized(Rect::WHOLE, size, FilterType::Bilinear).jpeg().into());
         }
         let tiles = self.portraitist.survey(&picture, &thumbnail, time, self.tracker.explained(time), quiet)?;
-        let followed = if self.policy == Detect::Sparingly { self.tracker.traffic(time) } else { Vec::new() };
+        let followed = if self.attention.policy == Detect::Sparingly { self.tracker.traffic(time) } else { Vec::new() };
         let scene = self.portraitist.shoot(&picture, &thumbnail, tiles, followed)?;
         let portraits = self.portraitist.portray(&mut self.tracker, &picture, time)?;
         let mut observation = Observation { continuous, scene, ..self.report(time, &portraits) };

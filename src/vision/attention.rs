@@ -48,7 +48,7 @@ struct Barren {
 }
 
 pub struct Attention {
-    policy: Detect,
+    pub policy: Detect,
     /// Each part of the picture as the detector last saw it.
     reference: Option<Thumbnail>,
     began: Option<Timestamp>,

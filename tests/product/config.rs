@@ -62,6 +62,8 @@ fn a_bad_config_names_the_key_and_the_line_but_no_password() {
         ("[mqtt]\npassword = \"1234", "line 2, `password`"),
         ("[mqtt]\npassword = { file = '/none' }", "line 2, `mqtt.password`: cannot read /none"),
         ("device = 'cpu'\nDevice = 'cpu'", "line 1, `device`: it is given twice"),
+        ("mqtt = 'mqtt://me:1234@broker'", "line 1, `mqtt`: invalid type"),
+        ("[[watch]]\nname = 'a'\nquestion = '?'", "line 3, `watch[0].question`: expected a question"),
         ("[http]\nlisten = 'nowhere'", "line 2, `http.listen`"),
         ("[vision]\ndetect_size = 5", "line 2, `vision.detect_size`: 5 is not between"),
         ("[memory]\nkeep = '-1h'", "line 2, `memory.keep`"),

@@ -146,7 +146,7 @@ fn home_assistant_discovers_asks_hears_and_forgets() {
     );
     home.expect_picture();
     home.ask(&json!({"question": "Any?", "camera": "{{ x }}".repeat(30)}).to_string());
-    let long = home.expect("sensor.eyewitness_last_answer", |state| state.chars().count() == 255);
+    let long = home.expect("sensor.eyewitness_last_answer", |state| (250..=255).contains(&state.len()));
     assert!(long["attributes"]["text"].as_str().unwrap().ends_with("gym, larder."));
 
     for (said, start) in

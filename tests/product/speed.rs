@@ -62,6 +62,8 @@ fn bench_reports_each_part() {
         "| 1 | Http | model |",
         "| 1 | CommandLine | facts |",
         "| When did you",
+        "| 1 | 100 |",
+        "| a count over 3",
     ] {
         assert!(report.contains(row), "{report}");
     }

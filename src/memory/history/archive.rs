@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use anyhow::{Context, Result};
 use half::f16;
 use half::slice::HalfFloatSliceExt;
+use jiff::Timestamp;
 use parking_lot::Mutex;
 use rusqlite::{Connection, OptionalExtension};
 
@@ -76,17 +77,29 @@ pub struct Archive {
     path: PathBuf,
     /// Each stays in its transaction until [`Self::catch_up`], since beginning one costs more than a read.
     connections: [Mutex<Option<Connection>>; CONNECTIONS],
+    /// The cap on size has taken the snapshots before this.
+    pub(super) pictured_since: Mutex<Timestamp>,
     failures: AtomicU64,
     has_met_damage: AtomicBool,
 }
 
 impl Archive {
     pub(super) fn new(path: PathBuf) -> Self {
-        Self { path, connections: Default::default(), failures: 0.into(), has_met_damage: false.into() }
+        Self {
+            path,
+            connections: Default::default(),
+            pictured_since: Timestamp::MIN.into(),
+            failures: 0.into(),
+            has_met_damage: false.into(),
+        }
     }
 
     pub fn read<T: Bulk>(&self, id: Id) -> Option<T> {
         T::read(self, id)
+    }
+
+    pub(in crate::memory) fn pictured_since(&self) -> Timestamp {
+        *self.pictured_since.lock()
     }
 
     /// How many embeddings have been wanted and not had.

@@ -10,6 +10,7 @@ use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior, 
 use super::archive::to_halves;
 use super::records::{Millis, ShotRecord, TrackRecord, decode, millis_of, span_of, time_at};
 use super::{Archive, Erasure, schema};
+use crate::clock::Span;
 use crate::knowledge::ConceptFilter;
 use crate::memory::kept::keep_ids_above;
 use crate::memory::saving::{Changes, Contents};
@@ -79,7 +80,7 @@ impl Database {
     }
 
     /// The first and last moments of coverage.
-    pub fn extent(&self) -> Result<Option<crate::clock::Span>> {
+    pub fn extent(&self) -> Result<Option<Span>> {
         let ends = |row: &rusqlite::Row| Ok(row.get::<_, Option<Millis>>(0)?.zip(row.get(1)?));
         let ends = self.0.query_row("SELECT min(began), max(ended) FROM coverage", [], ends)?;
         ends.map(|ends| span_of(ends.into())).transpose()
@@ -94,6 +95,26 @@ impl Database {
     pub fn time_after_snapshots(&self, count: u32) -> Result<Option<Timestamp>> {
         let query = "SELECT time FROM snapshots ORDER BY time LIMIT 1 OFFSET ?1";
         self.0.query_row(query, [count], |row| row.get(0)).optional()?.map(time_at).transpose()
+    }
+
+    /// The same for the shots that are not kept merely for standing at the start of coverage.
+    pub fn time_after_shots(&self, count: u32) -> Result<Option<Timestamp>> {
+        let query =
+            "SELECT time FROM shots WHERE time >= (SELECT min(began) FROM coverage) ORDER BY time LIMIT 1 OFFSET ?1";
+        self.0.query_row(query, [count], |row| row.get(0)).optional()?.map(time_at).transpose()
+    }
+
+    /// An estimate of all but the snapshots.
+    pub fn bytes_of_facts(&self) -> Result<u64> {
+        let query = "SELECT 2500 * (SELECT count(*) FROM embeddings) + 1000 * (SELECT count(*) FROM tracks)";
+        Ok(self.0.query_row(query, [], |row| row.get::<_, i64>(0))? as u64)
+    }
+
+    pub fn forget_snapshots_before(&mut self, horizon: Timestamp) -> Result<()> {
+        self.change(|transaction| {
+            transaction.execute("DELETE FROM snapshots WHERE time < ?1", [horizon.as_millisecond()])?;
+            release_free_pages(transaction)
+        })
     }
 
     /// The shot that stands at the horizon is kept, with its survey, but not their pictures.

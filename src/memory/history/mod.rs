@@ -5,6 +5,7 @@ mod database;
 mod erasure;
 mod records;
 mod schema;
+mod trimmer;
 
 use std::collections::BTreeMap;
 use std::fs::{File, TryLockError};
@@ -20,19 +21,14 @@ pub use erasure::Erasure;
 
 use super::saving::{Changes, Ledger};
 use super::{Memory, SharedMemory};
-use crate::clock::{Span, seconds_between};
 use crate::config;
 use crate::metrics::METRICS;
 use database::Database;
 use schema::{Damaged, Newer, is_damage};
+use trimmer::Trimmer;
 
 const FILE: &str = "history.sqlite3";
 const LONGEST_LOG: u64 = 4_000_000;
-const LONGEST_BETWEEN_TRIMS: SignedDuration = SignedDuration::from_mins(1);
-/// A longer trim would hold up saving. It goes on at the next turn.
-const MOST_SNAPSHOTS_A_TRIM: u32 = 512;
-/// A little under the usual, so that a trim for size makes room for a while.
-const SNAPSHOT_BYTES: u64 = 16_000;
 
 #[derive(Debug, thiserror::Error)]
 #[error("another eyewitness is keeping its history there; give each its own `state_dir`")]
@@ -40,14 +36,14 @@ struct InUse;
 
 pub struct History {
     dir: PathBuf,
-    settings: config::History,
+    retention: SignedDuration,
+    trimmer: Trimmer,
     archive: Arc<Archive>,
     lock: Option<File>,
     database: Option<Database>,
     memories: BTreeMap<String, SharedMemory>,
     /// The file has more than the memories do, since it could not be read, or they had to shed.
     is_ahead: bool,
-    next_trim: Timestamp,
     fault: Option<String>,
 }
 
@@ -66,13 +62,13 @@ impl History {
     pub fn open(dir: &Path, settings: config::History) -> Result<Self> {
         let mut history = Self {
             dir: dir.into(),
-            settings,
+            retention: settings.retention.0,
+            trimmer: Trimmer::new(settings),
             archive: Archive::new(dir.join(FILE)).into(),
             lock: None,
             database: None,
             memories: BTreeMap::new(),
             is_ahead: false,
-            next_trim: Timestamp::MIN,
             fault: None,
         };
         match history.database().map(|_| ()) {
@@ -101,7 +97,7 @@ impl History {
 
     /// Fills a camera's empty memory with its past, and keeps it saved from now on.
     pub fn attach(&mut self, camera: &str, mut memory: Memory) -> SharedMemory {
-        memory.ledger = Some(Ledger::new(self.archive.clone(), self.settings.retention.0));
+        memory.ledger = Some(Ledger::new(self.archive.clone(), self.retention));
         memory.disconnect();
         let archive = self.archive.clone();
         match self.database().and_then(|database| database.load(camera, &archive, &memory.filter)) {
@@ -200,39 +196,11 @@ impl History {
     }
 
     fn trim(&mut self, now: Timestamp) -> Result<()> {
-        let (retention, cap) = (self.settings.retention.0, u64::from(self.settings.max_megabytes.0) * 1_000_000);
-        let (due, is_due) = (Span::ending_at(now, retention).from, now >= self.next_trim);
-        let database = self.database()?;
-        let excess = database.bytes()?.saturating_sub(cap);
-        let for_size = match excess {
-            0 => None,
-            _ => database.time_after_snapshots(
-                (1 + (excess + cap / 100) / SNAPSHOT_BYTES).min(MOST_SNAPSHOTS_A_TRIM.into()) as u32,
-            )?,
-        };
-        let reach = database.time_after_snapshots(MOST_SNAPSHOTS_A_TRIM)?.unwrap_or(Timestamp::MAX);
-        let horizon = is_due.then_some(due.min(reach)).max(for_size);
-        horizon.map(|horizon| database.forget_before(horizon)).transpose()?;
-
-        let kept = database.extent()?.map_or(0.0, |extent| seconds_between(extent.from, now));
-        METRICS.history_bytes.set(database.bytes()? as i64);
-        METRICS.history_seconds.set(kept as i64);
-        if let Some(horizon) = for_size.filter(|&horizon| horizon > due) {
+        self.database()?;
+        let (Some(database), trimmer) = (&mut self.database, &mut self.trimmer) else { return Ok(()) };
+        if let Some(horizon) = trimmer.trim(database, &self.archive, now)? {
             self.memories.values().for_each(|memory| memory.lock().forget_before(horizon));
-            if METRICS.history_capped.get() == 0 {
-                tracing::warn!(
-                    "the history has reached `history.max_megabytes`, so less than `history.retention` is kept"
-                );
-            }
-            METRICS.history_capped.set(1);
-        } else if kept >= retention.as_secs_f64() - 1.0 {
-            METRICS.history_capped.set(0);
         }
-        if is_due && reach >= due {
-            self.next_trim = now + LONGEST_BETWEEN_TRIMS.min(retention / 20);
-        }
-        // The clock may have stepped back.
-        self.next_trim = self.next_trim.min(now + LONGEST_BETWEEN_TRIMS);
         Ok(())
     }
 

@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use rusqlite::Connection;
 
 use super::*;
-use crate::clock::file_time;
+use crate::clock::{Span, file_time};
 use crate::config::{Bounded, Length};
 use crate::memory::tests::{axis, memory, observation, window};
 use crate::memory::{Track, Window};
@@ -114,14 +114,37 @@ fn weeks_of_running_level_off_in_ram_and_on_disk() {
         }));
         let (early, late) = (sizes[7], sizes[20]);
         assert!(late.0 < 1.1 * early.0 && late.1 < 1.1 * early.1 && late.1 < 1.1e6, "{sizes:?}");
-        assert_eq!(METRICS.history_capped.get() == 1, is_capped);
         let kept = run.window(0, 21 * 24 * 3600);
+        assert_eq!(kept.began.unwrap() > file_time(f64::from(21 * 24 * 3600) - retention as f64), is_capped);
         assert!(
             kept.tracks.len() >= 24
                 && kept.tracks.len() as i64 == run.rows("tracks")
                 && described(&kept).ends_with("true")
         );
     }
+}
+
+#[test]
+fn the_cap_takes_old_pictures_before_it_takes_any_track() {
+    let dir = tempfile::tempdir().unwrap();
+    let mut run = Run::start(dir.path(), WEEK, 2);
+    for second in 0..60 {
+        run.see(Observation {
+            snapshot: Some(vec![0; 100_000].into()),
+            ..observation(second, &[(second.into(), second)])
+        });
+    }
+    let kept = run.window(0, 60);
+    let pictured = Vec::from_iter(
+        kept.tracks
+            .iter()
+            .map(|track| (kept.has_picture_of(&track.last), track.last.snapshot.as_ref().unwrap().get().is_some())),
+    );
+    assert!(
+        pictured.len() == 60 && pictured[..30] == [(false, false); 30] && pictured[55..] == [(true, true); 5],
+        "{pictured:?}"
+    );
+    assert!(run.history.database().unwrap().bytes().unwrap() < 2_200_000);
 }
 
 #[test]

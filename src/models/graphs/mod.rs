@@ -6,7 +6,7 @@ mod int8;
 mod onnx;
 mod siglip;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use sha2::{Digest, Sha256};
 
 pub use int8::Ranges;
@@ -55,9 +55,7 @@ impl GraphRecipe {
     }
 
     fn written(&self, safetensors: &[u8], numbers: Numbers) -> Result<Vec<u8>> {
-        let file = safetensors::SafeTensors::deserialize(safetensors).with_context(|| {
-            format!("{} is damaged; `eyewitness models pull` repairs it", self.weights.local_name())
-        })?;
+        let file = safetensors::SafeTensors::deserialize(safetensors)?;
         let weight = |name: &str| {
             // The checkpoint's hash is pinned, so a missing name is a mistake in the recipe.
             let view = file.tensor(name).unwrap_or_else(|error| panic!("{name}: {error}"));

@@ -6,6 +6,7 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
 use super::Example;
+use crate::json::with_plain_keys;
 
 #[derive(Deserialize)]
 struct Row {
@@ -19,7 +20,7 @@ struct Row {
 
 pub fn read(text: &str, dir: &Path) -> Result<Vec<Example>> {
     let example = |line: &str| {
-        let row: Row = serde_json::from_str(line)?;
+        let row: Row = serde_json::from_value(with_plain_keys(serde_json::from_str(line)?)?)?;
         let clip = dir.join(&row.video);
         ensure!(clip.is_file(), "there is no {}", clip.display());
         ensure!(row.at.is_none_or(|at| (0.0..1e9).contains(&at)), "`at` must be seconds from the start of the video");
@@ -30,7 +31,12 @@ pub fn read(text: &str, dir: &Path) -> Result<Vec<Example>> {
             _ => anyhow::bail!("`answer` must be text"),
         };
         let example = Example::open(&row.question, &answer, &row.video.to_string_lossy(), Some(clip));
-        Ok(Example { kind: row.kind.unwrap_or(example.kind.clone()), at: row.at, everyday: true, ..example })
+        Ok(Example {
+            kind: row.kind.map_or(example.kind.clone(), |kind| kind.trim().to_lowercase()),
+            at: row.at,
+            everyday: true,
+            ..example
+        })
     };
     let rows = text.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty());
     rows.map(|(line, number)| {

@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde::Deserialize;
 
 use super::{Answer, Example, clips_in, read_text};
+use crate::json::{Object, with_plain_keys};
 use crate::knowledge::WordNet;
 
 #[derive(Deserialize)]
@@ -38,5 +39,7 @@ pub fn read(text: &str, dir: &Path, wordnet: &WordNet) -> Result<Vec<Example>> {
         }
         Example { id: row.id.to_string(), ..example }
     };
-    Ok(serde_json::from_str::<Vec<Row>>(text)?.into_iter().map(example).collect())
+    let read = |row| anyhow::Ok(example(serde_json::from_value(with_plain_keys(row)?)?));
+    let rows = serde_json::from_str::<Vec<Object>>(text)?.into_iter().zip(1..);
+    rows.map(|(row, number)| read(row).with_context(|| format!("item {number}"))).collect()
 }

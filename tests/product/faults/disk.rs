@@ -127,6 +127,8 @@ fn two_hundred_kills_at_random_moments_leave_no_damage() {
             worst = worst.max(killed.duration_since(end.unwrap()).as_secs_f64());
         }
     }
+    daemon.restart();
+    daemon.expect_metric("history_capped", |capped| capped == 1.0);
     println!("the most that a kill lost was {worst:.2} s");
     assert!(
         worst < 2.0 && !daemon.log().contains("ERROR") && daemon.log().contains("has reached `history.max_megabytes`")
