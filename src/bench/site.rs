@@ -47,6 +47,10 @@ pub fn site(config: Option<&Path>, videos: &[PathBuf], length: Duration) -> Resu
     for path in PAGES {
         row(&format!("`{path}`"), Times::of(RUNS, || daemon.get(path).map(drop))?);
     }
+    row(
+        "one question straight after another, over MQTT",
+        Times::of(RUNS, || daemon.ask(Door::Mqtt, "Is anyone there?").map(drop))?,
+    );
     drop(daemon);
 
     let mut first = Daemon::start(config, &videos[..1])?;

@@ -72,6 +72,10 @@ impl Dialler {
         format!("{}:{}", self.settings.url.host, self.settings.url.port)
     }
 
+    pub fn port(&self) -> u16 {
+        self.settings.url.port
+    }
+
     pub fn client_id(&self) -> &str {
         &self.client_id
     }

@@ -2,6 +2,7 @@
 
 mod door;
 mod link;
+mod nagle;
 mod outbox;
 mod publisher;
 mod session;

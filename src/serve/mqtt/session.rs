@@ -7,6 +7,7 @@ use tokio::sync::{oneshot, watch};
 
 use super::door::Door;
 use super::link::{Dialler, Event, Link};
+use super::nagle::Socket;
 
 const SHORTEST_RETRY: Duration = Duration::from_millis(250);
 const LONGEST_RETRY: Duration = Duration::from_secs(5);
@@ -23,7 +24,11 @@ pub async fn stay_connected(dialler: Dialler, door: Door, tried: oneshot::Sender
             Ok(link) => {
                 tracing::info!("connected to the broker at {broker}, in MQTT {}", link.version);
                 let began = Instant::now();
-                let Err(error) = converse(link, &door, &mut tried, leaving.clone()).await else { return };
+                let Err(error) =
+                    converse(link, Socket::connected_to(dialler.port()), &door, &mut tried, leaving.clone()).await
+                else {
+                    return;
+                };
                 door.outbox().note_disconnected();
                 hang_ups = if began.elapsed() < SETTLED { hang_ups + 1 } else { 0 };
                 (retry, complaint) = (if hang_ups < SUSPICIOUS_HANG_UPS { SHORTEST_RETRY } else { retry }, None);
@@ -54,6 +59,7 @@ pub async fn stay_connected(dialler: Dialler, door: Door, tried: oneshot::Sender
 /// Reading and writing run side by side, so that neither waits for the other.
 async fn converse(
     Link { sender, mut receiver, most_bytes, .. }: Link,
+    socket: Option<Socket>,
     door: &Door,
     tried: &mut Option<oneshot::Sender<()>>,
     mut leaving: watch::Receiver<bool>,
@@ -80,6 +86,7 @@ async fn converse(
             match receiver.next().await? {
                 Event::Received(message) => door.receive(message),
                 Event::Acknowledged(is_allowed) => {
+                    socket.iter().for_each(Socket::acknowledge_now);
                     if let Some(topic) = outbox.note_acknowledged().filter(|_| !is_allowed && !has_been_refused) {
                         tracing::error!("the broker does not let us write {topic}; check its access rules");
                         has_been_refused = true;
