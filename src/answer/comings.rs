@@ -10,6 +10,8 @@ use crate::memory::{Id, Window};
 use crate::question::Activity;
 use crate::vision::Label;
 
+/// A new track may yet be renamed by CLIP, or turn out to be a blink, and an event cannot be taken back.
+const JUDGING: SignedDuration = SignedDuration::from_millis(1300);
 /// The tracker waits nearly this long for something that is hidden.
 const GONE: SignedDuration = SignedDuration::from_secs(3);
 /// What was not seen to walk out may only have been overlooked.
@@ -39,7 +41,9 @@ pub fn comings(window: &Window) -> Vec<Coming<'_>> {
     let mut found = Vec::new();
     for seen in believed(window) {
         let (track, Span { from, to }) = (seen.track.id, seen.stay);
-        if seen.chance_of(Activity::Arrived) >= 0.5 && !seen.track.already_there {
+        let is_judged = to.duration_since(from) >= JUDGING
+            || window.live_since.is_some_and(|latest| latest.duration_since(to) > GONE);
+        if is_judged && seen.chance_of(Activity::Arrived) >= 0.5 && !seen.track.already_there {
             found.push(Coming { track, way: Way::Arrived, time: from, seen });
         }
         let (went, unseen_for) =

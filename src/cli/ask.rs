@@ -75,6 +75,9 @@ fn ask_daemon(config: &Config, request: &Value) -> Result<String> {
         post = post.header("Authorization", format!("Bearer {}", token.reveal()));
     }
     match post.send(request.to_string()) {
+        Ok(response) if response.status() == 403 && config.http.token.is_none() => {
+            bail!("the daemon wants its `http.token`; use sudo, or give its --config")
+        }
         Ok(response) => Ok(response.into_body().read_to_string()?),
         // This machine need not be a node, and its node may be down.
         Err(error) => ask_the_site(config, request).map_err(|of_broker| {

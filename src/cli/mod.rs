@@ -39,7 +39,11 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Watch the cameras, and answer questions over MQTT and HTTP
-    Run,
+    Run {
+        /// Only read the config, and say what is wrong with it
+        #[arg(long)]
+        check: bool,
+    },
     /// Ask the running daemon, or ask about a video file
     Ask(ask::Arguments),
     /// Erase a camera or a span from the history, snapshots included
@@ -88,7 +92,8 @@ fn run(cli: Cli) -> Result<()> {
         crate::worker::keep_to_cores(threads.0 as usize)?;
     }
     match cli.command {
-        Command::Run => crate::serve::run(config, cli.config.as_deref()),
+        Command::Run { check: true } => Ok(()),
+        Command::Run { check: false } => crate::serve::run(config, cli.config.as_deref()),
         Command::Forget(arguments) => forget::run(&config, arguments),
         Command::Ask(arguments) => ask::run(&config, arguments),
         Command::Models(command) => models::run(&config, command),

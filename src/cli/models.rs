@@ -46,7 +46,7 @@ pub fn run(config: &Config, command: Command) -> Result<()> {
 }
 
 fn pull(config: &Config, runtime: &Runtime) -> Result<()> {
-    runtime.store.pull(runtime.precision)?;
+    runtime.store.pull(runtime.precision).context("cannot get the models; with no internet, give --from")?;
     // Loading proves that they work, and computes what every later start would otherwise have to.
     Answerer::load(runtime, config)?;
     println!("The models are ready in {}", runtime.store.dir().display());

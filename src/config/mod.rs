@@ -15,7 +15,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 pub use areas::{Line, Polygon, Spoken, Zone};
-pub use secrets::{Login, Secret};
+pub use secrets::{Login, Secret, SecretFile};
 pub use values::{
     Bounded, Broker, Cameras, Detect, DeviceChoice, Layout, Length, LocalZone, Name, Precision, Prefix, Score, Source,
     TopicFilter,
@@ -57,7 +57,7 @@ pub struct Mqtt {
     password: Option<Secret>,
     pub ca_file: Option<PathBuf>,
     pub cert_file: Option<PathBuf>,
-    pub key_file: Option<PathBuf>,
+    pub key_file: Option<SecretFile>,
     pub client_id: Option<String>,
     pub prefix: Prefix,
     pub reply_topics: Vec<TopicFilter>,

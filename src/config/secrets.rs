@@ -23,8 +23,7 @@ impl TryFrom<toml::Value> for Secret {
 
     // serde's own message for a wrong type would quote the value.
     fn try_from(value: toml::Value) -> Result<Self, String> {
-        let only = |key: &str| value.as_table().filter(|table| table.len() == 1)?.get(key)?.as_str();
-        let path = match (value.as_str(), only("file"), only("credential")) {
+        let path = match (value.as_str(), only(&value, "file"), only(&value, "credential")) {
             (Some(text), ..) => return Ok(Self(text.into())),
             (_, Some(file), _) => file.into(),
             (.., Some(name)) => credential(name)?,
@@ -37,6 +36,27 @@ impl TryFrom<toml::Value> for Secret {
             secret => Ok(Self(secret.into())),
         }
     }
+}
+
+/// A file that only root may read reaches the service as a credential.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(try_from = "toml::Value")]
+pub struct SecretFile(pub PathBuf);
+
+impl TryFrom<toml::Value> for SecretFile {
+    type Error = String;
+
+    fn try_from(value: toml::Value) -> Result<Self, String> {
+        match (value.as_str(), only(&value, "credential")) {
+            (Some(path), _) => Ok(Self(path.into())),
+            (_, Some(name)) => credential(name).map(Self),
+            _ => Err("expected a path in quotes, or { credential = \"NAME\" }".into()),
+        }
+    }
+}
+
+fn only<'a>(value: &'a toml::Value, key: &str) -> Option<&'a str> {
+    value.as_table().filter(|table| table.len() == 1)?.get(key)?.as_str()
 }
 
 /// Outside the service, as for `sudo eyewitness doctor`, it is looked for where `LoadCredential=NAME` would find it.

@@ -155,7 +155,7 @@ fn cuda(environment: &Environment, index: usize) -> Result<Device> {
     // SAFETY: the library's initialisers only register its kernels with libtorch.
     match unsafe { libloading::Library::new("libtorch_cuda.so") } {
         Ok(library) => std::mem::forget(library),
-        Err(error) => bail!("its libraries, which `make build CUDA=1` installs, did not load: {:#}", anyhow!(error)),
+        Err(error) => bail!("its libraries, which a build with `CUDA=1` has, did not load: {:#}", anyhow!(error)),
     }
     let found = tch::Cuda::device_count() as usize;
     ensure!(index < found, "libtorch finds {found} GPUs; check the NVIDIA driver with nvidia-smi");

@@ -187,7 +187,7 @@ fn transport(settings: &config::Mqtt) -> Result<Transport> {
         tls.disable_built_in_roots(true);
     }
     match (cert_file, key_file) {
-        (Some(certificate), Some(key)) => {
+        (Some(certificate), Some(config::SecretFile(key))) => {
             // native-tls takes only PKCS #8, and keys are often saved in the older forms.
             let parsed = openssl::pkey::PKey::private_key_from_pem_passphrase(&read(key)?, b"");
             let parsed = parsed

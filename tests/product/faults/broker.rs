@@ -119,7 +119,7 @@ fn tls_with_a_password_and_a_client_certificate_works_and_each_mistake_is_named(
     std::fs::write(dir.path().join("mqtt"), "hunter 2\r\n").unwrap();
     let [trust, identity, login] = [
         format!("mqtt.ca_file = '{at}/ca.crt'\n"),
-        format!("mqtt.cert_file = '{at}/client.crt'\nmqtt.key_file = '{at}/client.key'\n"),
+        format!("mqtt.cert_file = '{at}/client.crt'\nmqtt.key_file.credential = 'client.key'\n"),
         "mqtt.username = 'eye'\nmqtt.password = { credential = 'mqtt' }\n".into(),
     ];
     let mut daemon = Daemon::prepare("hall", &format!("mqtts://127.0.0.1:{tls_port}"), "");
