@@ -52,12 +52,19 @@ impl Clock {
     }
 
     /// If the system's clock has stepped: the start of what has been dated wrongly, and by how much it must move.
-    pub fn step_due(&self) -> Option<(Timestamp, SignedDuration)> {
+    /// History from before `forgotten` is no longer in its way.
+    pub fn step_due(&self, forgotten: Timestamp) -> Option<(Timestamp, SignedDuration)> {
         let (before, system, since) = (self.now(), whole_millis(Timestamp::now()), self.started + self.lead());
         // Being set aside between the two readings would look like a step.
         let was_prompt = self.now().duration_since(before) < SMALLEST_STEP / 4;
-        let by = system.duration_since(before).max(self.floor.duration_since(since));
+        let floor = if self.floor < forgotten { Timestamp::MIN } else { self.floor };
+        let by = system.duration_since(before).max(floor.duration_since(since));
         (was_prompt && by.abs() >= SMALLEST_STEP).then_some((since, by))
+    }
+
+    /// Whether it has been kept from following the system's clock back.
+    pub fn is_ahead(&self) -> bool {
+        self.now().duration_since(Timestamp::now()) >= SMALLEST_STEP
     }
 
     pub fn step(&self, by: SignedDuration) {

@@ -16,6 +16,7 @@ pub mod picture;
 pub mod progress;
 pub mod question;
 pub mod reasoner;
+pub mod scores;
 pub mod serve;
 pub mod state;
 pub mod training;

@@ -6,8 +6,8 @@ use super::place::Place;
 use super::scope::Scope;
 use super::wording::quoted;
 use super::{Reason, Source};
+use crate::knowledge::Label;
 use crate::question::{Activity, Intent, Subject};
-use crate::vision::Label;
 
 /// Below this the reader may have taken the question for another.
 const UNDERSTOOD: f32 = 0.5;
@@ -64,5 +64,6 @@ pub fn with_caveats(mut finding: Finding, facts: Facts, scope: &Scope, blind_to:
     }
     finding.remarks.extend_from_slice(&scope.remarks);
     finding.doubts.extend_from_slice(&scope.doubts);
+    finding.basis.lacks_place = scope.lacks_place;
     finding
 }

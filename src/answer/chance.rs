@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-pub use crate::embedding::{logistic, odds};
+use crate::scores::logistic;
 
 /// How many of some uncertain things are real, as a bell curve.
 #[derive(Clone, Copy)]

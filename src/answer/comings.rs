@@ -6,9 +6,9 @@ use super::facts::Sighted;
 use super::reply::Evidence;
 use super::site::{Shape, Site, Watched};
 use crate::clock::Span;
+use crate::knowledge::Label;
 use crate::memory::{Id, Window};
 use crate::question::Activity;
-use crate::vision::Label;
 
 /// A new track may yet be renamed by CLIP, or turn out to be a blink, and an event cannot be taken back.
 const JUDGING: SignedDuration = SignedDuration::from_millis(1300);
@@ -19,14 +19,14 @@ const GONE_UNSEEN: SignedDuration = SignedDuration::from_secs(10);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Way {
+pub enum Passage {
     Arrived,
     Left,
 }
 
 pub struct Coming<'a> {
     pub track: Id,
-    pub way: Way,
+    pub passage: Passage,
     pub time: Timestamp,
     seen: Sighted<'a>,
 }
@@ -44,25 +44,31 @@ pub fn comings(window: &Window) -> Vec<Coming<'_>> {
         let is_judged = to.duration_since(from) >= JUDGING
             || window.live_since.is_some_and(|latest| latest.duration_since(to) > GONE);
         if is_judged && seen.chance_of(Activity::Arrived) >= 0.5 && !seen.track.already_there {
-            found.push(Coming { track, way: Way::Arrived, time: from, seen });
+            found.push(Coming { track, passage: Passage::Arrived, time: from, seen });
         }
         let (went, unseen_for) =
             (seen.chance_of(Activity::Left), window.live_since.map(|latest| latest.duration_since(to)));
         if went >= 0.5 && unseen_for > Some(if went < 1.0 { GONE_UNSEEN } else { GONE }) {
-            found.push(Coming { track, way: Way::Left, time: to, seen });
+            found.push(Coming { track, passage: Passage::Left, time: to, seen });
         }
     }
     found.sort_by_key(|coming| coming.time);
     found
 }
 
-impl Coming<'_> {
+impl<'a> Coming<'a> {
+    /// Of one that was taken to have left, and was only hidden.
+    pub fn return_of(seen: Sighted<'a>) -> Self {
+        let time = seen.track.absences.last().map_or(seen.stay.to, |absence| absence.to);
+        Self { track: seen.track.id, passage: Passage::Arrived, time, seen }
+    }
+
     pub fn evidence(&self, camera: &Watched, site: &Site) -> Evidence {
         Evidence::of(self.seen.exhibit(), &camera.name, self.seen.window, site)
     }
 
     /// The zones that it has been in.
-    pub fn zones<'a>(&self, camera: &'a Watched) -> Vec<&'a str> {
+    pub fn zones<'c>(&self, camera: &'c Watched) -> Vec<&'c str> {
         let places = self.seen.track.path.waypoints();
         let was_in = |shape: &Shape| matches!(shape, Shape::Zone(zone) if places.iter().any(|(_, place)| zone.contains(place.foot())));
         camera.areas.iter().filter(|area| was_in(&area.shape)).map(|area| area.names[0].as_str()).collect()

@@ -2,9 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::chance::{logistic, odds};
+use super::reply::Basis;
 use super::{MOST_EVIDENCE, Reason, Source};
 use crate::memory::View;
+use crate::scores::{logistic, odds};
 
 /// A yes or a no that is less likely than this is only a guess. Any other answer has more ways to be wrong.
 const SURE_OF_YES_OR_NO: f32 = 0.65;
@@ -22,6 +23,7 @@ pub struct Finding {
     pub value: Value,
     /// How many fitted, where the answer follows from that.
     pub count: Option<usize>,
+    pub basis: Basis,
     /// The answer as a clause.
     pub statement: String,
     /// The chance that it is right.
@@ -42,6 +44,7 @@ impl Finding {
             answer: answer.into(),
             value,
             count: None,
+            basis: Basis::default(),
             statement,
             confidence,
             source: Source::Facts,
@@ -67,7 +70,11 @@ impl Finding {
     }
 
     pub fn counting(self, count: usize) -> Self {
-        Self { count: Some(count), ..self }
+        Self { count: Some(count), ..self.among(count) }
+    }
+
+    pub fn among(self, candidates: usize) -> Self {
+        Self { basis: Basis { candidates, ..self.basis }, ..self }
     }
 
     pub fn unless_unwatched(self, needs_full_watch: bool) -> Self {

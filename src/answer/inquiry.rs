@@ -13,11 +13,10 @@ use super::site::{Site, Watched};
 use super::wording::quoted;
 use super::{Answerer, Engine, Reason, Request};
 use crate::clock::Span;
-use crate::knowledge::{Kind, Naming};
+use crate::knowledge::{Kind, Label, Naming};
 use crate::memory::Window;
 use crate::question::{Activity, Intent, Pick, Query, Relation, Subject, Tense};
 use crate::reasoner::MOMENT;
-use crate::vision::Label;
 
 /// CLIP may have to embed each, which takes tens of milliseconds.
 const MOST_DETAILS: usize = 12;

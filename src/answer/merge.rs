@@ -30,8 +30,11 @@ impl<'a> Joint<'a> {
 /// `own` is this node's reply, whose `other_nodes` each have one among `others`, or else were silent.
 pub fn merged(query: &Query, own: Reply, others: Vec<Reply>) -> Reply {
     let parts = std::iter::once(&own).chain(&others).filter(|part| part.status != Status::Error);
-    let parts = Vec::from_iter(parts);
-    let is_heard = |node: &&String| others.iter().any(|it| it.node == **node && it.reason != Some(Reason::Overloaded));
+    let mut parts = Vec::from_iter(parts.filter(|part| !part.cameras.is_empty() || others.is_empty()));
+    if parts.iter().any(|part| !part.basis.lacks_place) {
+        parts.retain(|part| !part.basis.lacks_place);
+    }
+    let is_heard = |node: &&String| others.iter().any(|it| it.node == **node && it.status != Status::Error);
     let silent = Vec::from_iter(own.other_nodes.iter().filter(|node| !is_heard(node)).cloned());
     let silence = match &silent[..] {
         [] => None,
@@ -60,7 +63,15 @@ pub fn merged(query: &Query, own: Reply, others: Vec<Reply>) -> Reply {
     };
     let worst = parts.iter().map(|part| part.coverage).fold(f64::from(silent.is_empty()), f64::min);
     reply.cameras = parts.iter().flat_map(|part| part.cameras.clone()).collect();
-    Reply { id: own.id, node: own.node, other_nodes: own.other_nodes, silent_nodes: silent, coverage: worst, ..reply }
+    Reply {
+        id: own.id,
+        node: own.node,
+        other_nodes: own.other_nodes,
+        silent_nodes: silent,
+        coverage: worst,
+        basis: Default::default(),
+        ..reply
+    }
 }
 
 fn causes(blind: &[&Reply]) -> Vec<String> {
@@ -109,21 +120,49 @@ fn told(joint: Joint, telling: &[&Reply], blind: &[&Reply], silence: Option<Stri
 
 fn join<'a>(query: &Query, parts: &[&'a Reply]) -> Joint<'a> {
     let is_yes_or_no = |part: &&Reply| matches!(part.answer.as_deref(), Some("yes" | "no"));
-    let found = Vec::from_iter(parts.iter().copied().filter(|part| !part.evidence.is_empty()));
+    let found =
+        Vec::from_iter(parts.iter().copied().filter(|part| !part.evidence.is_empty() || part.basis.candidates > 0));
     let total: Option<usize> = parts.iter().map(|part| part.count).sum();
+    let is_of_one = parts.iter().any(|part| part.basis.time.is_some());
     match (query.form.intent, total) {
+        _ if needs_every_track(query, parts[0]) && !found.is_empty() => by_lone_witness(query, found),
         (Intent::Presence, Some(total)) => by_counts(query, parts, total),
         (Intent::Count, Some(total)) => {
             let mut joint = Joint::of(parts[0], if found.is_empty() { parts.to_vec() } else { found });
             joint.summary = (joint.grounds.len() > 1 && total > 0).then(|| format!("{total} in all"));
             Joint { answer: total.to_string(), value: json!(total), ..joint }
         }
-        _ if parts.iter().any(is_yes_or_no) => {
+        _ if !is_of_one && parts.iter().any(is_yes_or_no) => {
             by_witness(query, &Vec::from_iter(parts.iter().copied().filter(is_yes_or_no)))
         }
         (Intent::Recap | Intent::Health, _) => side_by_side(query, parts),
         _ if found.is_empty() => Joint::of(parts[0], parts.to_vec()),
         _ => by_best(query, found),
+    }
+}
+
+/// Whether the answer depends on how tracks stand to each other, which is lost between nodes.
+fn needs_every_track(query: &Query, part: &Reply) -> bool {
+    let is_ranked = !matches!(query.subjects[0].pick, None | Some(Pick::FromFirst(0) | Pick::FromLast(0)));
+    let is_at_once = query.asks_at_once() && part.span.is_some_and(|span| !span.is_moment());
+    match query.form.intent {
+        Intent::Compare | Intent::Order | Intent::Peak => true,
+        Intent::Presence => is_ranked || is_at_once || (query.subjects.len() > 1 && !query.says("or")),
+        _ => is_ranked,
+    }
+}
+
+/// The answer is sure if only one node has anything to do with it, or if one saw all that was asked.
+fn by_lone_witness<'a>(query: &Query, found: Vec<&'a Reply>) -> Joint<'a> {
+    let is_of_enough =
+        query.form.intent == Intent::Presence && query.subjects[0].pick.is_none() && *query.wanted.end() == usize::MAX;
+    if let Some(witness) = found.iter().find(|part| is_of_enough && part.value == !query.negated) {
+        return Joint { is_settled: true, ..Joint::of(witness, vec![witness]) };
+    }
+    let best = found.iter().copied().max_by_key(|part| part.basis.candidates).expect("there is a candidate");
+    Joint {
+        doubt: (found.len() > 1).then_some("that cannot be worked out across several nodes"),
+        ..Joint::of(best, vec![best])
     }
 }
 
@@ -148,12 +187,7 @@ fn by_witness<'a>(query: &Query, parts: &[&'a Reply]) -> Joint<'a> {
     if witnesses.iter().any(|part| part.status == Status::Answered) {
         witnesses.retain(|part| part.status == Status::Answered);
     }
-    let needs_all = [Intent::Compare, Intent::Order].contains(&query.form.intent) || query.subjects[0].pick.is_some();
     match witnesses.first() {
-        Some(first) if needs_all => {
-            let doubt = (witnesses.len() < parts.len()).then_some("the nodes' answers differ");
-            Joint { doubt, ..Joint::of(first, parts.to_vec()) }
-        }
         Some(first) => Joint { is_settled: true, ..Joint::of(first, witnesses) },
         None => Joint::of(parts[0], parts.to_vec()),
     }
@@ -166,6 +200,9 @@ fn side_by_side<'a>(query: &Query, parts: &[&'a Reply]) -> Joint<'a> {
     let mut answers = Vec::from_iter(eventful.iter().filter_map(|part| part.answer.clone()));
     match eventful[..] {
         [] => Joint::of(parts[0], parts.to_vec()),
+        [first, ..] if first.value == true => {
+            Joint { answer: listed(&answers), is_settled: true, ..Joint::of(first, eventful) }
+        }
         [only] => Joint::of(only, eventful),
         _ if query.says("when") => by_best(query, eventful),
         [first, ..] if first.value.is_u64() => {
@@ -173,33 +210,25 @@ fn side_by_side<'a>(query: &Query, parts: &[&'a Reply]) -> Joint<'a> {
             Joint { answer: total.to_string(), value: json!(total), ..Joint::of(first, eventful) }
         }
         [first, ..] => {
-            answers.dedup();
+            answers.dedup_by(|a, b| a == b && query.form.intent == Intent::Health);
             let value = if numbers.is_empty() { Value::Null } else { json!(rounded(numbers.iter().sum::<f64>(), 1)) };
             Joint { answer: listed(&answers), value, ..Joint::of(first, eventful) }
         }
     }
 }
 
-/// The question is about one thing, and each of these nodes has a candidate.
+/// The question is about the latest or the first, and each of these nodes has a candidate.
 fn by_best<'a>(query: &Query, found: Vec<&'a Reply>) -> Joint<'a> {
     let (intent, pick) = (query.form.intent, query.subjects[0].pick);
-    let lateness = |part: &Reply| match part.value.as_f64() {
-        Some(seconds_ago) if [Intent::When, Intent::Health].contains(&intent) => -seconds_ago,
-        _ => part.evidence.iter().map(|item| item.time.as_duration().as_secs_f64()).fold(f64::MIN, f64::max),
+    let direction = if matches!(pick, Some(Pick::FromFirst(_))) { -1.0 } else { 1.0 };
+    let merit = |part: &Reply| match intent {
+        Intent::Open => part.confidence,
+        Intent::Health => -part.value.as_f64().unwrap_or(f64::MAX),
+        _ => part.basis.time.map_or(f64::MIN, |time| direction * time.as_duration().as_secs_f64()),
     };
-    let merit = |part: &Reply| match (intent, pick) {
-        (Intent::Open, _) => part.confidence,
-        (Intent::Peak, _) | (Intent::Duration, Some(Pick::Total | Pick::Longest)) => part.value.as_f64().unwrap_or(0.0),
-        (_, Some(Pick::FromFirst(_))) => -lateness(part),
-        _ => lateness(part),
-    };
-    let best = found.iter().copied().max_by(|a, b| merit(a).total_cmp(&merit(b))).expect("there is a candidate");
-    let is_simple = intent != Intent::Peak
-        && ![Intent::Compare, Intent::Order].contains(&intent)
-        && matches!(pick, None | Some(Pick::FromFirst(0) | Pick::FromLast(0) | Pick::Longest));
-    let doubt = (found.len() > 1 && !is_simple).then_some("that cannot be worked out across several nodes");
+    let best = found.into_iter().max_by(|a, b| merit(a).total_cmp(&merit(b))).expect("there is a candidate");
     // What is in view now is the latest, and a description of what one camera shows is true of it.
-    let is_in_view = intent == Intent::When && pick.is_none() && best.value.as_f64().is_some_and(|ago| ago < 0.5);
-    let is_settled = is_in_view || (is_simple && [Intent::Open, Intent::Colour, Intent::Choice].contains(&intent));
-    Joint { doubt, is_settled, ..Joint::of(best, vec![best]) }
+    let is_in_view = intent == Intent::When && best.value.as_f64().is_some_and(|ago| ago < 0.5);
+    let is_settled = pick.is_none() && (is_in_view || [Intent::Open, Intent::Colour, Intent::Choice].contains(&intent));
+    Joint { is_settled, ..Joint::of(best, vec![best]) }
 }

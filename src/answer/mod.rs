@@ -26,7 +26,7 @@ use anyhow::{Result, ensure};
 use jiff::SignedDuration;
 use serde_json::Value;
 
-pub use comings::{Way, believed, comings};
+pub use comings::{Coming, Passage, believed, comings};
 pub use merge::merged;
 pub use reply::{Evidence, Reason, Reply, Source, Status};
 pub use request::{BadRequest, Engine, MOST_REQUEST_BYTES, Request};
@@ -35,12 +35,12 @@ pub use standing::Standing;
 pub use wording::clause;
 
 use crate::config::Config;
-use crate::knowledge::{ConceptFilter, Kinds, WordNet};
+use crate::knowledge::{ConceptFilter, Kinds, Label, WordNet};
 use crate::memory::Window;
 use crate::models::{Runtime, release_free_memory};
 use crate::question::{Intent, Query, Reader};
 use crate::reasoner::{Checkpoint, Oracle, Task};
-use crate::vision::{Eyes, Label};
+use crate::vision::{Eyes, concept_filter};
 use crate::worker::{Priority, Pulse, Worker};
 use coverage::Coverage;
 use finding::Exhibit;
@@ -82,7 +82,7 @@ impl Answerer {
             let reader =
                 scope.spawn(|| Reader::load(runtime, Kinds::new(WordNet::open(&config.knowledge.wordnet_dir)?)));
             let eyes = Eyes::load(runtime, config)?;
-            let filter = Arc::new(ConceptFilter::load(runtime, vocabulary)?.filtering(settings.concept_filter));
+            let filter = Arc::new(concept_filter(runtime, vocabulary)?.filtering(settings.concept_filter));
             let answerer = Self {
                 sight: Sight::load(runtime, filter.clone())?,
                 filter,
@@ -126,15 +126,21 @@ impl Answerer {
                 return Ok(refusal(Status::Error, Reason::UnknownCamera, &cause));
             }
         };
+        let inquiry = Inquiry { answerer: self, request, query, site, cameras: &chosen.cameras };
+        let nodes = chosen.other_nodes.len() + usize::from(!chosen.cameras.is_empty());
         let reply = match (&chosen.cameras[..], &chosen.other_nodes[..]) {
+            _ if sets_places_apart && nodes > 1 => {
+                refusal(Status::Declined, Reason::Unsupported, "I cannot compare places that different nodes watch")
+            }
             ([], []) => refusal(Status::Error, Reason::UnknownCamera, "no camera is configured"),
+            // So that every node refuses the same watches.
+            ([], _) if let Some((reason, cause)) = inquiry.objection(inquiry.span()) => {
+                refusal(Status::Declined, reason, &cause)
+            }
             ([], nodes) => {
                 refusal(Status::Error, Reason::UnknownCamera, &format!("that camera belongs to {}", nodes.join(", ")))
             }
-            (_, [_, ..]) if sets_places_apart => {
-                refusal(Status::Declined, Reason::Unsupported, "I cannot compare places that different nodes watch")
-            }
-            (cameras, _) => self.inquire(&Inquiry { answerer: self, request, query, site, cameras })?,
+            _ => self.inquire(&inquiry)?,
         };
         Ok(Reply {
             cameras: chosen.cameras.iter().map(|camera| camera.name.clone()).collect(),
@@ -200,6 +206,7 @@ impl Answerer {
             answer: Some(finding.answer),
             value: if sure { finding.value } else { Value::Null },
             count: finding.count,
+            basis: finding.basis,
             confidence: rounded(finding.confidence.min(ceiling), 2),
             source: finding.source,
             evidence: finding.exhibits.into_iter().map(evidence).collect(),

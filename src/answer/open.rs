@@ -6,12 +6,11 @@ use serde_json::Value;
 use super::facts::{Sighted, is_colourless};
 use super::finding::{Exhibit, Finding};
 use super::{Answerer, Reason, Source};
-use crate::embedding::best;
-use crate::knowledge::Colour;
+use crate::knowledge::{Colour, Label};
 use crate::memory::Window;
 use crate::question::Query;
 use crate::reasoner::{Open, Scene};
-use crate::vision::Label;
+use crate::scores::best;
 
 /// Answers that the training sets are fond of, and that tell nobody anything.
 const EMPTY: [&str; 7] = ["something", "thing", "object", "scene", "video", "clip", "picture"];

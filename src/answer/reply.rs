@@ -67,6 +67,28 @@ pub struct Reply {
     pub coverage: f64,
     pub evidence: Vec<Evidence>,
     pub took_ms: f64,
+    #[serde(default, skip_serializing_if = "Basis::is_private")]
+    pub basis: Basis,
+}
+
+/// What a node that merges replies must know of each, beyond what it says.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Basis {
+    /// How many tracks the answer could have been about.
+    pub candidates: usize,
+    /// When the one that it is about did what is asked.
+    pub time: Option<Timestamp>,
+    /// None of the node's cameras shows the place.
+    pub lacks_place: bool,
+    #[serde(skip)]
+    pub(super) is_shared: bool,
+}
+
+impl Basis {
+    fn is_private(&self) -> bool {
+        !self.is_shared
+    }
 }
 
 impl Evidence {
@@ -104,6 +126,7 @@ impl Reply {
             coverage: 0.0,
             evidence: Vec::new(),
             took_ms: 0.0,
+            basis: Basis::default(),
         }
     }
 
@@ -114,6 +137,11 @@ impl Reply {
     /// Adds a clause to its sentence.
     pub fn remarking(self, clause: &str) -> Self {
         Self { text: format!("{}; {clause}.", self.text.trim_end_matches('.')), ..self }
+    }
+
+    /// Its JSON then has its basis.
+    pub fn for_merging(self) -> Self {
+        Self { basis: Basis { is_shared: true, ..self.basis }, ..self }
     }
 
     pub fn timed_from(self, arrival: std::time::Instant) -> Self {

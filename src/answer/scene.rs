@@ -4,7 +4,6 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::Reason;
-use super::chance::{logistic, odds};
 use super::facts::{Facts, chosen_among};
 use super::finding::{Exhibit, Finding};
 use super::place::Place;
@@ -12,6 +11,7 @@ use super::wording::{during, quoted};
 use crate::knowledge::{Contrast, Kind};
 use crate::memory::{Glimpse, Shot};
 use crate::question::{Intent, TraitKind};
+use crate::scores::{logistic, odds};
 
 /// In odds. A camera more often shows the tree or the door that is asked about than the parcel, and an animal
 /// would have had a track.

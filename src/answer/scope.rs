@@ -18,6 +18,8 @@ pub struct Scope<'a> {
     pub words: String,
     pub remarks: Vec<String>,
     pub doubts: Vec<(Reason, String)>,
+    /// No camera in question shows the place.
+    pub lacks_place: bool,
 }
 
 impl<'a> Scope<'a> {
@@ -39,6 +41,7 @@ impl<'a> Scope<'a> {
             }
             scope.words.insert_str(0, &guess.words.map(|words| format!(" {words}")).unwrap_or_default());
             scope.remarks.extend(guess.remark);
+            scope.lacks_place |= guess.doubt.is_some();
             scope.doubts.extend(guess.doubt);
         }
         Ok(scope)
@@ -68,6 +71,7 @@ impl<'a> Scope<'a> {
         let of_areas =
             Vec::from_iter(names.iter().filter(|name| !is_among(name, &inquiry.site.camera_names())).cloned());
         if !any_fits && !of_areas.is_empty() {
+            scope.lacks_place = true;
             scope.doubts.push((Reason::Unsupported, format!("{} is on another camera", quoted(&of_areas))));
         }
         scope

@@ -8,10 +8,11 @@ use anyhow::{Context, Result, ensure};
 use super::table;
 use crate::config::Config;
 use crate::ingest::first_picture;
+use crate::knowledge::Label;
 use crate::models::Runtime;
 use crate::picture::{Picture, Rect, fit};
 use crate::training::boxed_photos;
-use crate::vision::{Detection, Detector, Label};
+use crate::vision::{Detection, Detector};
 
 struct Photo {
     picture: Picture,
@@ -63,7 +64,7 @@ fn score(mut found: Vec<(usize, Detection)>, truths: &[&[(Label, Rect)]]) -> f64
         // The precision at each match.
         let mut precisions = Vec::new();
         for (tried, (photo, guess)) in found.iter().filter(|(_, guess)| guess.label == label).enumerate() {
-            let (nearest, overlap) = crate::embedding::best(unmatched[*photo].iter().map(|rect| rect.iou(&guess.rect)));
+            let (nearest, overlap) = crate::scores::best(unmatched[*photo].iter().map(|rect| rect.iou(&guess.rect)));
             if overlap >= f32::from(twentieths) / 20.0 {
                 unmatched[*photo].swap_remove(nearest);
                 precisions.push((precisions.len() + 1) as f64 / (tried + 1) as f64);

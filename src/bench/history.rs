@@ -18,11 +18,11 @@ use crate::answer::{Answerer, Request, Site, Status, Watched};
 use crate::clock::file_time;
 use crate::config::{self, Bounded, Config, Length};
 use crate::embedding::Embedding;
-use crate::knowledge::{ConceptFilter, Vocabulary};
+use crate::knowledge::{ConceptFilter, Label, Vocabulary};
 use crate::memory::{History, Limits, Memory};
 use crate::models::{Runtime, release_free_memory};
 use crate::picture::Rect;
-use crate::vision::{Label, Observation, SceneChange, Sighting, Verdict};
+use crate::vision::{Observation, SceneChange, Sighting, Verdict};
 
 const WEEK: f64 = 7.0 * 24.0 * 3600.0;
 const STEPS: u32 = 8;

@@ -36,10 +36,12 @@ pub struct LiveFeed {
     pulse: Pulse,
 }
 
+type OnState = Box<dyn Fn(bool) + Send>;
+
 /// Tells of the camera's state until the feed is dropped, which a source that is slow to close must not outlive.
 struct Presence {
     name: String,
-    on_state: Mutex<Option<Box<dyn Fn(bool) + Send>>>,
+    on_state: Mutex<Option<OnState>>,
 }
 
 impl Presence {

@@ -4,10 +4,8 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::{ConceptNet, Vocabulary, starter};
+use super::{ConceptNet, Label, Vocabulary, starter};
 use crate::embedding::Embedding;
-use crate::models::Runtime;
-use crate::vision::{Label, embed_subjects};
 
 const NEIGHBOURS: usize = 3;
 const WORDS_A_SHOT: usize = 12;
@@ -32,11 +30,6 @@ pub struct ConceptFilter {
 }
 
 impl ConceptFilter {
-    pub fn load(runtime: &Runtime, vocabulary: Arc<Vocabulary>) -> Result<Self> {
-        let conceptnet = ConceptNet::open(&ConceptNet::path(&runtime.store))?;
-        Self::new(vocabulary, conceptnet.as_ref(), |words| embed_subjects(runtime, words))
-    }
-
     /// `embed` gives CLIP's embedding of each word. ConceptNet comes first, and the starter graph fills its gaps.
     pub fn new(
         vocabulary: Arc<Vocabulary>,

@@ -2,9 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::starter;
 use super::wordnet::{Synset, WordNet};
-use crate::vision::Label;
+use super::{Label, starter};
 
 /// Labels whose own first sense in WordNet is another thing, or that it spells otherwise.
 const WORDNET_NAMES: [(&str, &str); 11] = [

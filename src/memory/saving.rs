@@ -22,6 +22,8 @@ pub(super) struct Ledger {
     open: HashMap<Id, u32>,
     /// Shots and coverage are saved up to here.
     until: Timestamp,
+    /// Those of them that RAM has had to let go of.
+    abandoned: Vec<Id>,
     steps: Vec<Step>,
     /// Saved embeddings that are still in RAM, oldest first.
     cached: VecDeque<(Timestamp, Kept<Embedding>)>,
@@ -42,6 +44,7 @@ pub(super) struct Contents {
 pub(super) struct Changes {
     pub contents: Contents,
     pub rejected: Vec<Id>,
+    pub abandoned: Vec<Id>,
     pub steps: Vec<Step>,
     latest: Option<Timestamp>,
     serial: u64,
@@ -78,8 +81,8 @@ impl Changes {
 
 impl Ledger {
     pub fn new(archive: Arc<Archive>, retention: SignedDuration) -> Self {
-        let (touched, open, steps, cached) = Default::default();
-        Self { archive, retention, serial: 0, touched, open, until: Timestamp::MIN, steps, cached }
+        let (touched, open, abandoned, steps, cached) = Default::default();
+        Self { archive, retention, serial: 0, touched, open, abandoned, until: Timestamp::MIN, steps, cached }
     }
 
     pub fn cached_bytes(&self) -> usize {
@@ -99,6 +102,7 @@ impl Ledger {
 
     pub fn drop_track(&mut self, id: Id) {
         self.touched.remove(&id);
+        self.abandoned.extend(self.open.remove(&id).map(|_| id));
     }
 
     pub fn redate(&mut self, since: Timestamp, by: SignedDuration) {
@@ -116,10 +120,19 @@ impl Memory {
         }
     }
 
+    pub(super) fn has_unsaved_step(&self) -> bool {
+        self.ledger.as_ref().is_some_and(|ledger| !ledger.steps.is_empty())
+    }
+
     pub(super) fn changes(&self) -> Changes {
         let Some(ledger) = &self.ledger else { return Changes::default() };
-        let mut changes =
-            Changes { steps: ledger.steps.clone(), latest: self.latest(), serial: ledger.serial, ..Changes::default() };
+        let mut changes = Changes {
+            steps: ledger.steps.clone(),
+            abandoned: ledger.abandoned.clone(),
+            latest: self.latest(),
+            serial: ledger.serial,
+            ..Changes::default()
+        };
         for &id in ledger.touched.keys().chain(ledger.open.keys().filter(|id| !ledger.touched.contains_key(id))) {
             match self.tracks.get(id) {
                 Some(track) if changes.is_in_view(track) && ledger.open.get(&id) == Some(&track.revision) => {}
@@ -140,6 +153,7 @@ impl Memory {
         let Some(ledger) = &mut self.ledger else { return };
         ledger.touched.retain(|_, serial| *serial > changes.serial);
         ledger.steps.drain(..changes.steps.len());
+        ledger.abandoned.drain(..changes.abandoned.len());
         ledger.until = changes.latest.unwrap_or(ledger.until);
         changes.rejected.iter().for_each(|id| _ = ledger.open.remove(id));
         for track in &changes.contents.tracks {

@@ -3,9 +3,9 @@ use proptest::prelude::*;
 use super::*;
 use crate::clock::file_time;
 use crate::embedding::{CLIP_WIDTH, Embedding};
-use crate::knowledge::{Concept, Vocabulary};
+use crate::knowledge::{Concept, Label, Vocabulary};
 use crate::picture::Rect;
-use crate::vision::{Label, Observation, SceneChange, Sighting, Verdict};
+use crate::vision::{Observation, SceneChange, Sighting, Verdict};
 
 pub(super) fn axis(index: usize) -> Embedding {
     Embedding::normalised(&Vec::from_iter((0..CLIP_WIDTH).map(|at| f32::from(at == index))))

@@ -5,9 +5,9 @@ use jiff::{SignedDuration, Timestamp};
 use super::kept::{Id, next_id};
 use super::{Glimpse, Path, View};
 use crate::clock::Span;
-use crate::embedding::best;
-use crate::knowledge::{Concept, ConceptFilter};
-use crate::vision::{Label, Palette, Sighting, Verdict};
+use crate::knowledge::{Concept, ConceptFilter, Label};
+use crate::scores::best;
+use crate::vision::{Palette, Sighting, Verdict};
 
 const MOST_PORTRAITS: usize = 5;
 const MOST_ABSENCES: usize = 64;

@@ -48,10 +48,9 @@ impl Calendar<'_> {
             ["at", "the", "end", ..] => (3, Span::moment(now)),
             ["since" | "after", rest @ ..] => {
                 let (length, span) = self.moment_at(rest).or_else(|| self.span_at(rest))?;
-                (
-                    1 + length,
-                    Span { from: span.from, to: if words[0] == "since" { now } else { self.day_of(span.from)?.to } },
-                )
+                let is_of_night = rest[..length].iter().any(|word| word.ends_with("night") && *word != "midnight");
+                let end = if is_of_night { self.dawn_after(span.from)? } else { self.day_of(span.from)?.to };
+                (1 + length, Span { from: span.from, to: if words[0] == "since" { now } else { end } })
             }
             ["before" | "until", rest @ ..] => {
                 let (length, Span { from: to, .. }) = self.moment_at(rest)?;
@@ -179,6 +178,14 @@ impl Calendar<'_> {
 
     fn day_of(&self, moment: Timestamp) -> Option<Span> {
         self.hours(moment.to_zoned_datetime(self.0.now.time_zone().clone()).date(), 0, 0)
+    }
+
+    fn dawn_after(&self, moment: Timestamp) -> Option<Timestamp> {
+        let date = moment.to_zoned_datetime(self.0.now.time_zone().clone()).date();
+        [date, date.tomorrow().ok()?]
+            .into_iter()
+            .filter_map(|date| self.at(date, time(6, 0, 0, 0)))
+            .find(|&dawn| dawn > moment)
     }
 
     fn at(&self, date: Date, time: Time) -> Option<Timestamp> {

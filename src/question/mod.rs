@@ -94,6 +94,11 @@ pub struct Query {
 }
 
 impl Query {
+    /// Whether it is about one moment of its span, rather than the whole.
+    pub fn asks_at_once(&self) -> bool {
+        ["at once", "same time", "together", "simultaneously", "one time", "at a time"].iter().any(|it| self.says(it))
+    }
+
     pub fn says(&self, phrase: &str) -> bool {
         let phrase = Vec::from_iter(phrase.split(' '));
         self.words.windows(phrase.len()).any(|window| window == phrase)

@@ -84,7 +84,7 @@ mod tests {
             ("from 11pm to 2am", "28T23:00:00", "29T01:00:00"),
             ("between nine and eleven yesterday morning", "28T09:00:00", "28T11:00:00"),
             ("at half past two", "29T13:15:00", "29T13:45:00"),
-            ("after 9 p.m. last night", "28T21:00:00", "29T00:00:00"),
+            ("after 9 p.m. last night", "28T21:00:00", "29T05:00:00"),
             ("before noon", "29T00:00:00", "29T11:00:00"),
             ("on Tuesday afternoon", "24T12:00:00", "24T18:00:00"),
             ("last Sunday", "22T00:00:00", "23T00:00:00"),

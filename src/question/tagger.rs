@@ -10,8 +10,8 @@ use tch::{Kind, Tensor};
 
 use super::bert::{Bert, TOKEN_WIDTH};
 use super::form::{Activity, Form, Intent, Role, Tense};
-use crate::embedding::best;
 use crate::models::{BERT_TOKENIZER, Runtime, Tokenizer, save_in_half_precision, tensor_from};
+use crate::scores::best;
 
 const SHIPPED: &[u8] = include_bytes!("../../models/reader.safetensors");
 const FILLERS_KEY: &str = "fillers";

@@ -4,9 +4,9 @@ use anyhow::Result;
 use tch::Tensor;
 
 use super::gpt2::{Gpt2, Past};
-use crate::embedding::best;
 use crate::knowledge::Vocabulary;
 use crate::models::{GPT2_TOKENIZER, Runtime, Tokenizer};
+use crate::scores::best;
 
 /// GPT-2's end of text.
 const END: i64 = 50_256;

@@ -33,9 +33,9 @@ pub use oracle::{Open, Oracle};
 pub use scene::{Focus, MOMENT, Object, Scene};
 pub use settings::{Settings, Task};
 
-use crate::embedding::best;
 use crate::knowledge::Vocabulary;
 use crate::models::Runtime;
+use crate::scores::best;
 
 /// What either encoder makes of a question and a scene.
 struct Encoded {

@@ -6,10 +6,10 @@ use jiff::SignedDuration;
 
 use crate::clock::Span;
 use crate::embedding::Embedding;
-use crate::knowledge::{Concept, ConceptFilter};
+use crate::knowledge::{Concept, ConceptFilter, Label};
 use crate::memory::{Glimpse, Limits, Memory, Shot, Track, Window};
 use crate::picture::Rect;
-use crate::vision::{Label, MOTION_CELLS, Observation};
+use crate::vision::{MOTION_CELLS, Observation};
 
 /// One frame cannot show what someone is doing, so the network's "now" is this long.
 pub const MOMENT: SignedDuration = SignedDuration::from_secs(6);

@@ -7,10 +7,10 @@ use serde_json::{Value, json};
 
 use super::desk::Desk;
 use super::mqtt::{Kind, Message, Publisher};
-use crate::answer::{Site, Watched, Way, believed, comings};
+use crate::answer::{Coming, Passage, Site, Watched, believed, comings};
 use crate::clock::Span;
+use crate::knowledge::Label;
 use crate::memory::{Id, Window};
-use crate::vision::Label;
 
 /// A parcel is known to have been put down only once its bearer has gone.
 const LOOKING_BACK: SignedDuration = SignedDuration::from_secs(60);
@@ -19,7 +19,7 @@ pub struct Events {
     /// On the steady clock. What happened earlier was for an earlier run to tell.
     began: Timestamp,
     /// With when each was last in the window.
-    told: HashMap<(Id, Way), Timestamp>,
+    told: HashMap<(Id, Passage), Timestamp>,
     /// Each camera's counts at the last turn.
     counts: BTreeMap<String, Value>,
 }
@@ -49,17 +49,22 @@ impl Events {
 
     fn tell(&mut self, camera: &Watched, window: &Window, site: &Site, desk: &Desk, publisher: &Publisher) {
         let (began, steady) = (self.began + desk.clock.lead(), desk.clock.steady());
-        for coming in comings(window).iter().filter(|coming| coming.time >= began) {
-            if self.told.insert((coming.track, coming.way), steady).is_some() {
-                continue;
-            }
+        let mut is_back = |id| self.told.remove(&(id, Passage::Left)).is_some();
+        let mut news = Vec::from_iter(
+            believed(window).filter(|seen| seen.is_in_view() && is_back(seen.track.id)).map(Coming::return_of),
+        );
+        let is_new = |coming: &Coming| {
+            coming.time >= began && self.told.insert((coming.track, coming.passage), steady).is_none()
+        };
+        news.extend(comings(window).into_iter().filter(is_new));
+        for coming in news {
             let evidence = [coming.evidence(camera, site)];
             let event = json!({
-                "id": format!("{}-{}", coming.track, coming.time.as_millisecond()) + if coming.way == Way::Arrived { "-in" } else { "-out" },
-                "type": coming.way, "camera": camera.name, "node": publisher.node, "track": coming.track.to_string(),
+                "id": format!("{}-{}", coming.track, coming.time.as_millisecond()) + if coming.passage == Passage::Arrived { "-in" } else { "-out" },
+                "type": coming.passage, "camera": camera.name, "node": publisher.node, "track": coming.track.to_string(),
                 "label": evidence[0].label, "time": coming.time, "zones": coming.zones(camera), "evidence": evidence,
             });
-            if coming.way == Way::Arrived {
+            if coming.passage == Passage::Arrived {
                 publisher.show_evidence(&evidence, desk);
             }
             publisher.outbox.send(Message::new(

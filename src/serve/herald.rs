@@ -12,7 +12,8 @@ use tokio::sync::oneshot;
 
 use super::desk::Desk;
 use super::events::Events;
-use super::mqtt::{Address, Publisher};
+use super::mqtt::{Address, Kind, Message, Publisher};
+use super::peers::HEARTBEAT;
 use super::watches::{List, Watches};
 use crate::answer::{Reply, Request, Status};
 use crate::config;
@@ -20,6 +21,8 @@ use crate::worker::Pulse;
 
 /// As often as frames are analysed by default.
 const BEAT: Duration = Duration::from_millis(250);
+/// By then, a node that has come or gone has said all that it had to.
+const SETTLING: Duration = Duration::from_secs(2);
 /// Each node's part of each watch comes at once on connecting.
 const MOST_WAITING: usize = 16_384;
 
@@ -29,7 +32,7 @@ pub enum Task {
     Configure(Vec<config::Watch>),
     Set {
         watch: String,
-        request: Option<Request>,
+        request: Option<Box<Request>>,
         address: Address,
     },
     List {
@@ -44,6 +47,7 @@ pub enum Task {
     State {
         watch: String,
         state: String,
+        is_retained: bool,
     },
     Summarise(oneshot::Sender<Value>),
     Stop,
@@ -72,8 +76,42 @@ impl Herald {
     }
 }
 
+/// What this node does because there are others.
+#[derive(Default)]
+struct Company {
+    last_heartbeat: Option<Instant>,
+    online: Vec<String>,
+    /// When that last changed, until it has been acted on.
+    changed: Option<Instant>,
+}
+
+impl Company {
+    fn keep(&mut self, desk: &Desk, publisher: &Publisher) {
+        let peers = desk.peers.lock();
+        publisher.announce_site(&peers);
+        if peers.nodes().len() > 1
+            && publisher.outbox.is_connected()
+            && self.last_heartbeat.is_none_or(|last| last.elapsed() >= HEARTBEAT)
+        {
+            self.last_heartbeat = Some(Instant::now());
+            publisher.outbox.send(Message::new(
+                Kind::Event,
+                publisher.topics.of_node(&publisher.node, "alive"),
+                "online",
+            ));
+        }
+        if std::mem::replace(&mut self.online, peers.online()) != self.online {
+            self.changed = Some(Instant::now());
+        }
+        if self.changed.take_if(|changed| changed.elapsed() > SETTLING).is_some() {
+            publisher.repeat_what_it_leads();
+        }
+    }
+}
+
 fn run(mut watches: Watches, queue: &Receiver<Task>, desk: &Desk, publisher: &Publisher, pulse: &Pulse) {
     let (mut events, mut due, mut has_begun, mut is_changed) = (Events::new(desk), Instant::now(), false, true);
+    let mut company = Company::default();
     loop {
         pulse.beat();
         let task = queue.recv_deadline(due);
@@ -82,7 +120,7 @@ fn run(mut watches: Watches, queue: &Receiver<Task>, desk: &Desk, publisher: &Pu
             // Retained messages follow the subscription's acknowledgement.
             Ok(Task::Begin) => (has_begun, due) = (true, Instant::now() + BEAT),
             Ok(Task::Configure(configured)) => watches.configure(&configured),
-            Ok(Task::Set { watch, request, address }) => match watches.set(&watch, request) {
+            Ok(Task::Set { watch, request, address }) => match watches.set(&watch, request.map(|request| *request)) {
                 Some(reply) if reply.is_for_other_nodes() => {}
                 Some(reply) if reply.status == Status::Error && desk.peers.lock().leads() => {
                     publisher.reply(address, &reply)
@@ -92,7 +130,7 @@ fn run(mut watches: Watches, queue: &Receiver<Task>, desk: &Desk, publisher: &Pu
             },
             Ok(Task::List { node, list }) => watches.hear_list(&node, list),
             Ok(Task::Part { node, watch, part }) => watches.hear_part(&node, &watch, part.map(|part| *part)),
-            Ok(Task::State { watch, state }) => watches.hear_state(&watch, &state),
+            Ok(Task::State { watch, state, is_retained }) => watches.hear_state(&watch, &state, is_retained),
             Ok(Task::Summarise(asker)) => _ = asker.send(watches.summary()),
             Ok(Task::Stop) | Err(RecvTimeoutError::Disconnected) => return watches.close(),
             Err(RecvTimeoutError::Timeout) => {}
@@ -102,7 +140,7 @@ fn run(mut watches: Watches, queue: &Receiver<Task>, desk: &Desk, publisher: &Pu
             if has_begun {
                 watches.evaluate(std::mem::take(&mut is_changed));
                 events.publish(desk, publisher);
-                publisher.announce_site(&desk.peers.lock());
+                company.keep(desk, publisher);
             }
         }
     }

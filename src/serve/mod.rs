@@ -77,7 +77,7 @@ async fn serve(config: Config, config_file: Option<&Path>) -> Result<()> {
             _ = interrupt.recv() => break,
             _ = hang_up.recv() => daemon = spawn_blocking(|| daemon.reloaded()).await??,
             // A camera, broker or disk that is down is no reason to starve the watchdog: a restart would not cure it.
-            _ = beat.tick() => if daemon.desk.check_health(daemon.cameras.are_healthy() && !daemon.herald.pulse.is_hung()) {
+            _ = beat.tick() => if daemon.desk.check_health(daemon.are_threads_healthy()) {
                 let _ = notify(&[NotifyState::Watchdog]);
             },
         }
@@ -126,17 +126,11 @@ impl Daemon {
         let settings = config.clone();
         let (answerer, eyes) = spawn_blocking(move || Answerer::load(&runtime, &settings)).await??;
         let clock = Clock::start_after(history.as_mut().and_then(History::latest));
-        if clock.now().duration_since(jiff::Timestamp::now()).as_secs() > 2 {
-            tracing::warn!(
-                "the system's clock is behind the history, which ends at {}; going on from there",
-                clock.now()
-            );
-        }
         let desk = Arc::new(Desk::new(answerer, &eyes, clock, config.timezone.0.clone(), snapshots));
         let history = Arc::new(Mutex::new(history));
         let mut cameras = Cameras::new(eyes, desk.clone(), history.clone(), publisher.clone());
         cameras.apply(&config)?;
-        let keeper = Keeper::start(history, desk.clone())?;
+        let keeper = Keeper::start(history, config.history.retention.0, desk.clone(), publisher.clone())?;
         let herald = Herald::start(&state_dir, desk.clone(), publisher.clone())?;
         let _ = herald.tasks.send(Task::Configure(config.watches.clone()));
         let gatherer = Arc::new(Gatherer::new(desk.clone(), publisher.clone()));
@@ -166,6 +160,10 @@ impl Daemon {
             broker,
             leave,
         })
+    }
+
+    fn are_threads_healthy(&self) -> bool {
+        self.cameras.are_healthy() && !self.herald.pulse.is_hung() && !self.keeper.pulse.is_hung()
     }
 
     fn reloaded(mut self) -> Result<Self> {

@@ -2,16 +2,21 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use crate::answer::{Names, Remote};
 
 /// Of nodes, and of cameras.
 const MOST_KNOWN: usize = 4096;
 
+pub const HEARTBEAT: Duration = Duration::from_secs(5);
+/// A broker that went down together with a node never sends that node's will, and may have kept its `online`.
+const SILENCE: Duration = Duration::from_secs(16);
+
 pub struct Peers {
     node: String,
-    /// Whether each is online. One that has not said since we connected is absent.
-    statuses: BTreeMap<String, bool>,
+    /// When each last said that it was online, unless it has said otherwise since.
+    statuses: BTreeMap<String, Option<Instant>>,
     owners: BTreeMap<String, String>,
     names: BTreeMap<String, Names>,
     cameras: Option<Arc<BTreeMap<String, Remote>>>,
@@ -28,13 +33,14 @@ impl Peers {
         Self { node: node.into(), statuses, owners, names, cameras: None }
     }
 
-    /// Their cameras are not forgotten: a broker that has lost its retained messages must not make a dead node's vanish.
+    /// The silence may have been ours. Nothing is forgotten: a broker that has lost its retained messages must not make a
+    /// dead node's cameras vanish.
     pub fn note_reconnected(&mut self) {
-        self.statuses.clear();
+        self.statuses.values_mut().flatten().for_each(|heard| *heard = Instant::now());
     }
 
     pub fn note_status(&mut self, node: &str, is_online: Option<bool>) {
-        note(&mut self.statuses, node, is_online);
+        note(&mut self.statuses, node, is_online.map(|is_online| is_online.then(Instant::now)));
     }
 
     pub fn note_owner(&mut self, camera: &str, node: Option<&str>) {
@@ -62,16 +68,21 @@ impl Peers {
     }
 
     pub fn is_online(&self, node: &str) -> bool {
-        self.statuses.get(node) == Some(&true)
+        self.statuses.get(node).copied().flatten().is_some_and(|heard| heard.elapsed() < SILENCE)
     }
 
+    pub fn online(&self) -> Vec<String> {
+        self.statuses.keys().filter(|node| self.is_online(node)).cloned().collect()
+    }
+
+    /// One that has never said is neither.
     pub fn is_offline(&self, node: &str) -> bool {
-        self.statuses.get(node) == Some(&false)
+        self.statuses.contains_key(node) && !self.is_online(node)
     }
 
     /// Whether this node is the one to do what must be done only once. That is the first by name that is online.
     pub fn leads(&self) -> bool {
-        !self.statuses.iter().any(|(node, &is_online)| is_online && *node < self.node)
+        !self.statuses.keys().any(|node| *node < self.node && self.is_online(node))
     }
 
     /// The same among the nodes that have cameras in question, unless none of them is online.

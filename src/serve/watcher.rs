@@ -85,13 +85,19 @@ impl Watching {
     fn run(self) {
         Priority::Background.take();
         self.pulse.begin();
+        let mut complaint = None;
         while !self.stopping.load(Ordering::Relaxed) {
-            self.watch_until_erased();
+            // The frame is not remembered, so failures that last show as an outage.
+            if let Err(cause) = self.watch().map_err(|error| format!("{error:#}"))
+                && complaint.replace(cause.clone()).is_none_or(|last| last != cause)
+            {
+                tracing::error!("camera {}: {cause}", self.name);
+            }
         }
     }
 
-    /// An analyser remembers pictures and times, so an erasure ends it.
-    fn watch_until_erased(&self) {
+    /// An analyser remembers pictures and times, so an erasure ends it, as does a frame that it left half done.
+    fn watch(&self) -> Result<()> {
         let Self { name, memory, clock, .. } = self;
         let mut analyser = Analyser::new(&self.eyes, &self.settings, Some(name));
         let (erasures, skipped) = (memory.lock().erasures(), METRICS.frames_skipped.with_label_values(&[name]));
@@ -110,7 +116,7 @@ impl Watching {
             let outcome = self.feed.newest(POLL).map(|frame| analyser.analyse(&frame));
             let mut memory = memory.lock();
             match outcome {
-                _ if memory.erasures() != erasures => return,
+                _ if memory.erasures() != erasures => break,
                 Some(Ok(mut observation)) => {
                     let _timer = METRICS.time("remember");
                     observation.redate(clock.lead());
@@ -122,8 +128,7 @@ impl Watching {
                         .with_label_values(&[name])
                         .observe(seconds_between(observation.time, clock.now()));
                 }
-                // The frame is not remembered, so failures that last show as an outage.
-                Some(Err(error)) => tracing::error!("camera {name}: {error:#}"),
+                Some(Err(error)) => return Err(error),
                 None => memory.expire(clock.now()),
             }
             let usage = memory.usage();
@@ -131,5 +136,6 @@ impl Watching {
             METRICS.cache_items.with_label_values(&[name, "track"]).set(usage.tracks as i64);
             METRICS.cache_items.with_label_values(&[name, "shot"]).set(usage.shots as i64);
         }
+        Ok(())
     }
 }

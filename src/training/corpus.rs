@@ -19,7 +19,7 @@ use crate::embedding::{Embedding, mean_of};
 use crate::knowledge::{ConceptFilter, Vocabulary, everyday_words};
 use crate::models::Runtime;
 use crate::reasoner::Task;
-use crate::vision::embed_subjects;
+use crate::vision::{concept_filter, embed_subjects};
 
 /// An answer used more often than this is one of the few that a data set is made of, and is never withheld.
 const MOST_USES_TO_WITHHOLD: usize = 500;
@@ -51,7 +51,7 @@ impl Corpus {
         let topics = if is_open && data.everyday_scenes > 0 { topics() } else { Vec::new() };
         let fewest_uses = if inherited.is_some() { 1 } else { data.fewest_uses };
         let vocabulary = Arc::new(vocabulary(runtime, &examples, &footage, &topics, fewest_uses, inherited)?);
-        let filter = ConceptFilter::load(runtime, vocabulary.clone())?.filtering(recipe.network.concept_filter);
+        let filter = concept_filter(runtime, vocabulary.clone())?.filtering(recipe.network.concept_filter);
         let filter = Arc::new(filter);
 
         // By name, so that the same clips are held out wherever the data lies, and whatever is trained beside it.

@@ -12,12 +12,13 @@ use super::features::Analysis;
 use super::items::{Footage, Item};
 use super::wups::Wups;
 use crate::config::{Config, Length};
-use crate::embedding::best;
-use crate::knowledge::{ConceptFilter, WordNet};
+use crate::knowledge::WordNet;
 use crate::models::Runtime;
 use crate::progress::Progress;
 use crate::question::words;
 use crate::reasoner::{Checkpoint, Reasoner, Task};
+use crate::scores::best;
+use crate::vision::concept_filter;
 
 const BATCH: usize = 64;
 /// HGA keeps a count within these.
@@ -50,8 +51,8 @@ pub fn evaluate(
     if examples.len() < all {
         tracing::warn!("{} of the {all} questions are left out, as their clips are missing", all - examples.len());
     }
-    let filter = ConceptFilter::load(&runtime, reasoner.vocabulary().clone())?
-        .filtering(reasoner.network.settings.concept_filter);
+    let filter =
+        concept_filter(&runtime, reasoner.vocabulary().clone())?.filtering(reasoner.network.settings.concept_filter);
     let footage = Footage::analyse(&runtime, &Analysis::new(&config.vision, frame_interval, true), &examples)?;
     let scenes = footage.scenes(&examples, &filter.into());
     let items = Item::all(&runtime, examples.into_iter().zip(scenes).collect(), reasoner.vocabulary())?;

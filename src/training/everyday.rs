@@ -8,10 +8,10 @@ use rand::seq::IndexedRandom;
 
 use super::dataset::Example;
 use super::topics::{About, Candidate, Topic};
-use crate::embedding::{Embedding, best, mean_of};
-use crate::knowledge::ConceptFilter;
+use crate::embedding::{Embedding, mean_of};
+use crate::knowledge::{ConceptFilter, Label};
 use crate::reasoner::{Object, Scene};
-use crate::vision::Label;
+use crate::scores::best;
 
 const QUESTIONS_A_SCENE: usize = 4;
 /// A question about now is answered on this many shots at most.

@@ -3,8 +3,8 @@
 use rand::seq::IndexedRandom;
 use rand::{Rng, RngExt};
 
+use crate::knowledge::Label;
 use crate::question::Phrasings;
-use crate::vision::Label;
 
 /// What a topic's questions are about.
 #[derive(Clone, Copy, PartialEq)]

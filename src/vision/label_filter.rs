@@ -7,8 +7,9 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use super::{Label, Verdict, embed_subjects};
-use crate::embedding::{Embedding, best, softmax};
+use crate::embedding::Embedding;
 use crate::models::Runtime;
+use crate::scores::{best, softmax};
 
 /// What the detector takes for an object when it is wrong.
 const SCENERY: [&str; 11] = [

@@ -7,7 +7,6 @@ mod calibration;
 mod clip;
 mod detector;
 mod label_filter;
-mod labels;
 mod motion;
 mod observation;
 mod palette;
@@ -25,7 +24,6 @@ pub use analyser::Analyser;
 pub use calibration::calibrate;
 pub use clip::{Clip, TextTower, embed_subjects};
 pub use detector::{Detection, Detector};
-pub use labels::Label;
 pub use motion::MOTION_CELLS;
 pub use observation::{Observation, SceneChange, Sighting, Snapshot, TILES, TrackId};
 pub use palette::{Band, Palette};
@@ -34,9 +32,16 @@ pub use recording::Recording;
 pub use verdict::Verdict;
 
 use crate::config::Config;
+use crate::knowledge::{ConceptFilter, ConceptNet, Label, Vocabulary};
 use crate::models::Runtime;
 use crate::worker::Pulse;
 use label_filter::LabelFilter;
+
+/// With CLIP to embed whichever of the labels' neighbours the vocabulary lacks.
+pub fn concept_filter(runtime: &Runtime, vocabulary: Arc<Vocabulary>) -> Result<ConceptFilter> {
+    let conceptnet = ConceptNet::open(&ConceptNet::path(&runtime.store))?;
+    ConceptFilter::new(vocabulary, conceptnet.as_ref(), |words| embed_subjects(runtime, words))
+}
 
 /// The models that every camera shares.
 #[derive(Clone)]

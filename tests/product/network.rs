@@ -6,11 +6,11 @@ use std::sync::Arc;
 
 use eyewitness::clock::file_time;
 use eyewitness::config::{Config, DeviceChoice};
-use eyewitness::knowledge::{ConceptFilter, ConceptNet};
+use eyewitness::knowledge::{ConceptFilter, ConceptNet, Label};
 use eyewitness::models::{Runtime, Store};
 use eyewitness::question::{TextEncoder, words};
 use eyewitness::reasoner::{Asked, Batch, Checkpoint, Network, Scene};
-use eyewitness::vision::{Eyes, Label, Recording};
+use eyewitness::vision::{Eyes, Recording, concept_filter};
 use serde_json::{Value, json};
 use tch::{Device, Kind, Tensor};
 
@@ -82,7 +82,7 @@ fn a_question_scores_the_same_alone_as_in_a_padded_batch() {
 
     let (eyes, filter) = (
         Eyes::load(&runtime, &Config::default()).unwrap(),
-        Arc::new(ConceptFilter::load(&runtime, network.vocabulary.clone()).unwrap()),
+        Arc::new(concept_filter(&runtime, network.vocabulary.clone()).unwrap()),
     );
     let scene = |clip, seconds| {
         Scene::of_clip(

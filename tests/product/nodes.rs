@@ -58,6 +58,11 @@ fn each_request_is_answered_by_its_owners_and_merged_and_a_dead_node_makes_a_no_
         ("Is anyone at the bench?", json!({"value": true, "cameras": ["gym"]})),
         ("When did you last see a person?", json!({"answer": "just now", "status": "answered"})),
         ("Are all the cameras working?", json!({"value": true})),
+        ("Were there at least three people at the same time?", json!({"status": "unsure"})),
+        ("Were there at least two people at the same time?", json!({"value": true})),
+        ("What colour was the third person's shirt?", json!({"status": "unsure"})),
+        ("Is there a person and an orange?", json!({"status": "unsure"})),
+        ("Is there a cat and a horse?", json!({"value": false})),
         ("Who owns that van?", json!({"status": "declined", "reason": "unsupported"})),
         ("Are there more people in the gym than on the pitch?", json!({"status": "declined"})),
     ] {
@@ -107,6 +112,34 @@ fn each_request_is_answered_by_its_owners_and_merged_and_a_dead_node_makes_a_no_
     broker.publish("site/ask", b"Is there a horse?", &[]);
     assert_has(&merged.reply(), json!({"status": "unsure", "node": "barn", "silent_nodes": ["attic"]}));
     broker.expect("watch/crowd/state", "on");
+    attic.restart();
+    broker.expect("watch/cat/state", "off");
+    let refusal = broker.ask("watch/vague/set", "Was anyone in the gym while I was out?");
+    assert_has(&refusal, json!({"status": "error", "node": "attic"}));
     broker.publish("watch/fence/event", b"fence", &[]);
     assert_eq!(events.replies_before("fence").len(), 1);
+}
+
+#[test]
+fn nodes_that_started_before_the_broker_agree_and_one_that_died_with_it_is_not_waited_for() {
+    let port = free_port();
+    let watch = "[[watch]]\nname = 'someone'\nquestion = 'Is anyone there?'\n";
+    let _nodes = [("barn", "gym", "messi5.jpg"), ("cellar", "larder", "fruits.jpg")].map(|(node, camera, clip)| {
+        let settings = format!("{watch}{}", file_camera(camera, clip));
+        let daemon = Daemon::prepare(node, &format!("mqtt://127.0.0.1:{port}"), &settings).started();
+        eventually("a state of its own", || (!daemon.get("/api/watches").contains("unknown")).then_some(()));
+        daemon
+    });
+    // As a broker that lost power together with a node has it.
+    let broker = Broker::start(port);
+    broker.publish("node/attic/status", b"online", &["-r"]);
+    broker.publish("camera/loft/node", b"attic", &["-r"]);
+    ["gym", "larder"].into_iter().for_each(|camera| broker.expect(&format!("camera/{camera}/status"), "online"));
+    std::thread::sleep(std::time::Duration::from_secs(22));
+
+    assert_eq!(broker.retained("eyewitness/watch/someone/state").into_values().next().unwrap(), "on");
+    assert_has(
+        &broker.ask("camera/loft/ask", "Anyone there?"),
+        json!({"node": "barn", "reason": "outage", "silent_nodes": ["attic"]}),
+    );
 }

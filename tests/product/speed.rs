@@ -1,9 +1,10 @@
 //! `bench`, `doctor`, and what saves time. Nothing here is timed.
 
 use eyewitness::config::{Config, Detect, Vision};
+use eyewitness::knowledge::Label;
 use eyewitness::metrics::METRICS;
 use eyewitness::models::Runtime;
-use eyewitness::vision::{Eyes, Label, Recording};
+use eyewitness::vision::{Eyes, Recording};
 
 use crate::support::daemon::Daemon;
 use crate::support::staging::{player, stage};

@@ -104,7 +104,7 @@ fn a_cut_off_file_is_answered_up_to_the_cut_and_says_so() {
     ];
     let requests = formats.map(|(name, options)| {
         let file = std::fs::File::options().write(true).open(converted(&clean, name, options)).unwrap();
-        file.set_len(file.metadata().unwrap().len() * 3 / 4 | 1).unwrap();
+        file.set_len((file.metadata().unwrap().len() * 3 / 4) | 1).unwrap();
         json!({"video": clean.with_file_name(name), "at": 30, "question": "Is anyone there?"})
     });
     for (reply, (name, _)) in batch("", &requests).iter().zip(formats) {

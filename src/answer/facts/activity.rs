@@ -4,9 +4,9 @@ use jiff::Timestamp;
 
 use super::sighted::{GLANCE, Sighted};
 use crate::clock::{Span, seconds_between};
+use crate::knowledge::Label;
 use crate::picture::Rect;
 use crate::question::Activity;
-use crate::vision::Label;
 
 /// The chance that a person or animal came or went, when it was not seen to move. In poor light the detector may
 /// find one only while it pauses. A vehicle that is found standing was parked.

@@ -6,11 +6,11 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::{Facts, RELIABILITY, Sighted, tally};
-use crate::answer::chance::logistic;
 use crate::answer::finding::Finding;
 use crate::answer::wording::length;
 use crate::clock::seconds_between;
 use crate::question::{Activity, Pick, Relation};
+use crate::scores::logistic;
 
 impl<'a> Facts<'a> {
     pub fn compare(&self, other: &Facts<'a>, relation: Relation) -> Result<Finding> {
@@ -36,15 +36,16 @@ impl<'a> Facts<'a> {
             false => Finding::yes_or_no(holds, &grounds, RELIABILITY * if holds { chance } else { 1.0 - chance }),
         };
         let shown = sides.iter().flat_map(|side| side.iter().filter(|seen| seen.is_believed()).take(5));
-        Ok(finding.showing(shown.map(Sighted::exhibit)).unless_unwatched(true))
+        Ok(finding.among(own + others).showing(shown.map(Sighted::exhibit)).unless_unwatched(true))
     }
 
     /// Each side stands for its first appearance, unless it picks another.
     pub fn order(&self, other: &Facts<'a>, relation: Relation) -> Result<Finding> {
         let time = |seen: &Sighted| if self.activity == Activity::Left { seen.stay.to } else { seen.stay.from };
-        let mut both = Vec::new();
-        for (side, comes_later) in [(self, relation == Relation::Greater), (other, relation == Relation::Less)] {
-            let seen = side.sighted()?;
+        let (mut both, sides) = (Vec::new(), [self.sighted()?, other.sighted()?]);
+        let candidates = sides.iter().flatten().filter(|seen| seen.is_believed()).count();
+        let roles = [(self, relation == Relation::Greater), (other, relation == Relation::Less)];
+        for ((side, comes_later), seen) in roles.into_iter().zip(sides) {
             let believed = seen.iter().copied().filter(Sighted::is_believed);
             // Any white car will do for "did a white car come after it?"
             let takes_latest = comes_later && !side.subjects[0].definite && !self.asks_which();
@@ -52,7 +53,7 @@ impl<'a> Facts<'a> {
             let picked = matches!(side.subjects[0].pick, Some(Pick::FromFirst(_) | Pick::FromLast(_)));
             match if picked { side.choose(&seen) } else { usual } {
                 Some(one) => both.push(one),
-                None => return Ok(side.nothing(&seen)),
+                None => return Ok(side.nothing(&seen).among(candidates)),
             }
         }
         let gap = seconds_between(time(&both[0]), time(&both[1]));
@@ -71,7 +72,7 @@ impl<'a> Facts<'a> {
             ),
             false => Finding::yes_or_no(holds, &grounds, confidence),
         };
-        Ok(finding.showing(both.iter().map(Sighted::exhibit)).unless_unwatched(true))
+        Ok(finding.among(candidates).showing(both.iter().map(Sighted::exhibit)).unless_unwatched(true))
     }
 
     /// "More cars or more vans?" wants a side, where "more cars than vans?" wants a yes or a no.

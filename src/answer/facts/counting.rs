@@ -13,9 +13,6 @@ use crate::question::Activity;
 /// The chance that one more person in a crowd, or one more passer-by, is not hidden, merged or counted twice.
 const COUNTED_ONCE: f32 = 0.965;
 
-/// Words that ask about one moment of a span, rather than the whole of it.
-const AT_ONCE: [&str; 6] = ["at once", "same time", "together", "simultaneously", "one time", "at a time"];
-
 impl<'a> Facts<'a> {
     /// Those that would be counted: each track once, but each crossing of a line and each entry to a zone.
     pub(super) fn counted(&self) -> Result<Vec<Sighted<'a>>> {
@@ -45,7 +42,7 @@ impl<'a> Facts<'a> {
             return self.is_so();
         }
         let mut seen = self.counted()?;
-        if AT_ONCE.iter().any(|phrase| self.query.says(phrase)) {
+        if self.query.asks_at_once() {
             seen = busiest(&seen);
         }
         let (wanted, believed) = (&self.query.wanted, believed(&seen));
@@ -78,12 +75,14 @@ impl<'a> Facts<'a> {
         let mut each: Vec<Finding> =
             self.subjects.chunks(1).map(|subjects| Facts { subjects, ..*self }.presence()).collect::<Result<_>>()?;
         if let Some(missing) = each.iter().position(|finding| finding.value == false) {
-            return Ok(Finding { count: None, ..each.swap_remove(missing) });
+            let found = each.iter().filter(|finding| finding.value == true).count();
+            return Ok(Finding { count: None, ..each.swap_remove(missing) }.among(found));
         }
         let grounds =
             Vec::from_iter(each.iter().map(|finding| finding.statement.trim_start_matches("yes: "))).join(", and ");
         let confidence = each.iter().map(|finding| finding.confidence).product();
         Ok(Finding::yes_or_no(true, &grounds, confidence)
+            .among(each.len())
             .showing(each.into_iter().flat_map(|finding| finding.exhibits)))
     }
 
@@ -94,8 +93,10 @@ impl<'a> Facts<'a> {
         let any = Facts { activity: Activity::Any, course: None, stay: None, lookouts, ..*self };
         let seen = any.sighted()?;
         let Some(one) = any.choose(&seen) else {
-            let Finding { statement, confidence, .. } = any.nothing(&seen);
-            return Ok(Finding::yes_or_no(self.query.negated, &statement, confidence).unless_unwatched(true));
+            let Finding { statement, confidence, basis, .. } = any.nothing(&seen);
+            return Ok(Finding::yes_or_no(self.query.negated, &statement, confidence)
+                .among(basis.candidates)
+                .unless_unwatched(true));
         };
         let acts = self
             .stays(Sighted { stay: one.track.stay, ..one })
@@ -111,7 +112,8 @@ impl<'a> Facts<'a> {
             _ => format!("\"{claim}\" is not true of that {}", one.track.label.name()),
         };
         let confidence = RELIABILITY * one.chance * chance.max(1.0 - chance);
-        Ok(Finding::yes_or_no(holds != self.query.negated, &grounds, confidence)
+        Ok(any
+            .resting_on(Finding::yes_or_no(holds != self.query.negated, &grounds, confidence), &one, &seen)
             .showing([one.exhibit()])
             .unless_unwatched(!holds && !one.is_in_view()))
     }

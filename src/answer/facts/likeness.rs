@@ -3,13 +3,12 @@
 use anyhow::Result;
 
 use super::sighted::{GLANCE, Sighted, reality};
-use crate::answer::chance::{logistic, odds};
 use crate::answer::sight::Sight;
 use crate::clock::Span;
-use crate::knowledge::{Colour, Contrast, Kind, Naming};
+use crate::knowledge::{Colour, Contrast, Kind, Label, Naming};
 use crate::memory::Track;
 use crate::question::{Subject, Trait, TraitKind};
-use crate::vision::Label;
+use crate::scores::{logistic, odds};
 
 /// For what CLIP had no time to look at, or cannot see.
 const UNKNOWN: f32 = 0.45;

@@ -178,7 +178,14 @@ impl<'a> Facts<'a> {
     pub fn nothing(&self, seen: &[Sighted]) -> Finding {
         let believed = seen.iter().filter(|seen| seen.is_believed()).count();
         let statement = if believed == 0 { self.how_many(0) } else { format!("only {}", self.how_many(believed)) };
-        Finding::none(statement, RELIABILITY * tally(seen).chance_within(&(0..=believed)))
+        Finding::none(statement, RELIABILITY * tally(seen).chance_within(&(0..=believed))).among(believed)
+    }
+
+    /// For a finding about the one that was chosen.
+    fn resting_on(&self, mut finding: Finding, one: &Sighted, seen: &[Sighted]) -> Finding {
+        let is_first = matches!(self.subjects[0].pick, Some(Pick::FromFirst(_)));
+        finding.basis.time = Some(if is_first { one.stay.from } else { one.time_of(self.activity) });
+        finding.among(seen.iter().filter(|seen| seen.is_believed()).count().max(1))
     }
 }
 

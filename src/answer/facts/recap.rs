@@ -9,8 +9,8 @@ use super::{Facts, RELIABILITY, Sighted, TRACKS_A_TASK};
 use crate::answer::finding::Finding;
 use crate::answer::wording::{counted, length, listed};
 use crate::clock::seconds_between;
+use crate::knowledge::Label;
 use crate::question::Activity;
-use crate::vision::Label;
 
 impl<'a> Facts<'a> {
     /// What it did, if that is worth telling.

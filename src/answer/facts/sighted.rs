@@ -2,12 +2,12 @@
 
 use jiff::SignedDuration;
 
-use crate::answer::chance::logistic;
 use crate::answer::finding::Exhibit;
 use crate::clock::Span;
+use crate::knowledge::Label;
 use crate::memory::{Glimpse, Track, View, Window};
 use crate::question::{Activity, Course};
-use crate::vision::Label;
+use crate::scores::logistic;
 
 /// Movement at a moment is judged over this long.
 pub const GLANCE: SignedDuration = SignedDuration::from_secs(2);

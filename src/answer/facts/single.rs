@@ -6,16 +6,14 @@ use serde_json::{Value, json};
 use super::likeness::{companion, is_colourless};
 use super::{Facts, RELIABILITY, Sighted};
 use crate::answer::Reason;
-use crate::answer::chance::logistic;
 use crate::answer::finding::Finding;
 use crate::answer::reply::rounded;
 use crate::answer::sight::Sight;
 use crate::answer::wording::{length, time_of_day};
 use crate::clock::{Span, seconds_between};
-use crate::embedding::best;
-use crate::knowledge::{Colour, Contrast, Naming};
+use crate::knowledge::{Colour, Contrast, Label, Naming};
 use crate::question::{Activity, Course, Pick, Tense, Trait, TraitKind, Way};
-use crate::vision::Label;
+use crate::scores::{best, logistic};
 
 /// The chance that a track begins and ends when its object does, and is not broken or joined to another.
 const WHOLE_STAY: f32 = 0.9;
@@ -31,7 +29,7 @@ impl<'a> Facts<'a> {
         // The asker's own word, unless the label says more: "the van", but "the cat" for "the animal".
         let is_wider = kind.naming == Naming::Exact && one.track.label != Label::THING;
         let name = if is_wider { one.track.label.name() } else { &kind.name };
-        let finding = tell(&one, format!("the {name}"))?;
+        let finding = self.resting_on(tell(&one, format!("the {name}"))?, &one, seen);
         Ok(Finding { confidence: finding.confidence * one.chance, ..finding }.showing([one.exhibit()]))
     }
 
@@ -78,6 +76,7 @@ impl<'a> Facts<'a> {
             seen.retain(Sighted::is_believed);
             let what = format!("{} were {state}{}{}, in all,", self.noun(2), self.place, self.period());
             return Ok(lasted(seconds_covered(&seen), what)
+                .among(seen.len())
                 .showing(seen.iter().map(Sighted::exhibit))
                 .unless_unwatched(true));
         }

@@ -7,10 +7,11 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::{Sight, over_views, points};
-use crate::embedding::{Embedding, softmax};
-use crate::knowledge::Colour;
+use crate::embedding::Embedding;
+use crate::knowledge::{Colour, Label};
 use crate::memory::{Glimpse, Track};
-use crate::vision::{Band, Label};
+use crate::scores::softmax;
+use crate::vision::Band;
 
 /// How common each colour is, in the order of [`Colour::all`].
 const USUAL: [f32; Colour::COUNT] = [5.0, 4.0, 3.0, 2.0, 0.4, 0.6, 0.8, 3.0, 0.4, 0.5, 1.2];

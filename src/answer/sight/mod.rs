@@ -7,12 +7,12 @@ use std::sync::Arc;
 use anyhow::Result;
 use parking_lot::RwLock;
 
-use super::chance::{logistic, odds};
-use crate::embedding::{Embedding, best, softmax};
-use crate::knowledge::{ConceptFilter, Contrast};
+use crate::embedding::Embedding;
+use crate::knowledge::{ConceptFilter, Contrast, Label};
 use crate::memory::{Glimpse, Shot, Track};
 use crate::models::Runtime;
-use crate::vision::{Label, Phrases};
+use crate::scores::{best, logistic, odds, softmax};
+use crate::vision::Phrases;
 use crate::worker::Pulse;
 
 /// What most cameras are asked whether someone has with them.

@@ -2,8 +2,9 @@
 
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior, params};
 
@@ -17,6 +18,9 @@ use crate::memory::saving::{Changes, Contents};
 
 const END_OPEN_TRACKS: &str = "UPDATE tracks SET ended = max(began, coalesce(
     (SELECT max(ended) FROM coverage WHERE coverage.camera = tracks.camera), began)) WHERE ended IS NULL";
+
+/// rusqlite's own.
+const USUAL_PATIENCE: Duration = Duration::from_secs(5);
 
 pub(super) struct Database(Connection);
 
@@ -44,6 +48,7 @@ impl Database {
     }
 
     pub fn load(&self, camera: &str, archive: &Arc<Archive>, filter: &ConceptFilter) -> Result<Contents> {
+        self.0.execute(&format!("{END_OPEN_TRACKS} AND camera = ?1"), [camera])?;
         let mut contents = Contents::default();
         let each = |query: &str, take: &mut dyn FnMut(&rusqlite::Row) -> Result<()>| {
             let mut statement = self.0.prepare(query)?;
@@ -57,9 +62,8 @@ impl Database {
             contents.coverage.push(span_of([row.get(0)?, row.get(1)?])?);
             Ok(())
         })?;
-        let latest = contents.coverage.last().map_or(Millis::MIN, |run| run.to.as_millisecond());
         each("SELECT id, began, ended, record FROM tracks WHERE camera = ?1", &mut |row| {
-            let stay = span_of([row.get(1)?, row.get::<_, Option<Millis>>(2)?.unwrap_or(latest)])?;
+            let stay = span_of([row.get(1)?, row.get(2)?])?;
             let record: Vec<u8> = row.get(3)?;
             contents.tracks.push(decode::<TrackRecord>(&record)?.restore(row.get(0)?, stay, archive, filter)?.into());
             Ok(())
@@ -142,6 +146,28 @@ impl Database {
         row.map(|(id, camera, span)| Ok((id, Erasure { camera, span: span_of(span)? }))).transpose()
     }
 
+    /// Deletes a batch of what lies wholly in the span, so that the log stays small. Returns whether there may be more.
+    pub fn erase_some(&mut self, erasure: &Erasure) -> Result<bool> {
+        const BATCH: usize = 200;
+        let ([from, to], mut is_full) = (millis_of(erasure.span), false);
+        self.change(|transaction| {
+            for (table, is_within) in [
+                ("snapshots", "time BETWEEN ?2 AND ?3"),
+                ("shots", "time BETWEEN ?2 AND ?3"),
+                ("tracks", "began >= ?2 AND ended BETWEEN ?2 AND ?3"),
+            ] {
+                let some =
+                    format!("SELECT id FROM {table} WHERE camera = coalesce(?1, camera) AND {is_within} LIMIT {BATCH}");
+                is_full |= transaction
+                    .execute(&format!("DELETE FROM {table} WHERE id IN ({some})"), params![erasure.camera, from, to])?
+                    == BATCH;
+            }
+            release_free_pages(transaction)
+        })?;
+        Ok(is_full)
+    }
+
+    /// All that is left of the span, and of what reaches into it.
     pub fn erase(&mut self, erasure: &Erasure) -> Result<()> {
         let erased @ [from, to] = millis_of(erasure.span);
         let (chosen, of_camera) = (params![erasure.camera, from, to], "camera = coalesce(?1, camera)");
@@ -150,7 +176,6 @@ impl Database {
             for statement in [
                 format!("DELETE FROM snapshots WHERE {of_camera} AND time BETWEEN ?2 AND ?3"),
                 format!("DELETE FROM shots WHERE {of_camera} AND time BETWEEN ?2 AND ?3"),
-                format!("DELETE FROM tracks WHERE {of_camera} AND began >= ?2 AND ended <= ?3"),
                 format!(
                     "DELETE FROM embeddings WHERE owner IN (SELECT id FROM tracks WHERE {of_camera} AND began <= ?3 AND ended >= ?2)
                      AND time BETWEEN ?2 AND ?3"
@@ -178,16 +203,17 @@ impl Database {
         })
     }
 
-    pub fn checkpoint(&self) -> Result<()> {
-        Ok(self.0.query_row("PRAGMA wal_checkpoint(PASSIVE)", [], |_| Ok(()))?)
+    /// Returns whether it could, which it cannot while another program is reading.
+    pub fn empty_log(&self) -> Result<bool> {
+        self.0.busy_timeout(Duration::ZERO)?;
+        let is_blocked = self.0.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get::<_, bool>(0));
+        self.0.busy_timeout(USUAL_PATIENCE)?;
+        Ok(!is_blocked?)
     }
 
-    /// Empties the log, which still has what was erased. Then whoever asked can see that it is done.
-    pub fn finish_erasure(&mut self, id: i64) -> Result<()> {
-        let is_blocked: bool = self.0.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))?;
-        ensure!(!is_blocked, "another program is reading it, so an erasure cannot be finished");
-        self.0.execute("DELETE FROM erasures WHERE id = ?1", [id])?;
-        Ok(())
+    /// The log still has what was erased. Once that is empty, whoever asked can see that it is done.
+    pub fn finish_erasure(&mut self, id: i64) -> Result<bool> {
+        Ok(self.empty_log()? && self.0.execute("DELETE FROM erasures WHERE id = ?1", [id])? > 0)
     }
 }
 
@@ -201,6 +227,9 @@ fn release_free_pages(transaction: &Transaction) -> Result<()> {
 
 fn save(transaction: &Transaction, camera: &str, changes: &Changes) -> Result<()> {
     let run = |statement: &str, values: &[&dyn rusqlite::ToSql]| transaction.prepare_cached(statement)?.execute(values);
+    for id in &changes.abandoned {
+        run(&format!("{END_OPEN_TRACKS} AND id = ?1"), params![id])?;
+    }
     for (since, by) in &changes.steps {
         let step = params![camera, since.as_millisecond(), by.as_millis() as i64];
         run("UPDATE snapshots SET time = time + ?3 WHERE camera = ?1 AND time >= ?2", step)?;

@@ -1,5 +1,6 @@
 //! `eyewitness forget`. The request is left in the database, for whichever process keeps the history to carry out.
 
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -32,7 +33,7 @@ impl Erasure {
     }
 
     fn erase_in(&self, state_dir: &Path, path: &Path) -> Result<()> {
-        let connection = schema::visit(path)?;
+        let (file, connection) = (path.metadata()?, schema::visit(path)?);
         if let Some(camera) = &self.camera {
             let mut query = connection.prepare("SELECT DISTINCT camera FROM coverage ORDER BY camera")?;
             let known: Vec<String> = query.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?;
@@ -51,12 +52,18 @@ impl Erasure {
         while connection.query_row("SELECT count(*) > 0 FROM erasures WHERE id = ?1", [id], |row| row.get(0))? {
             if let Some(_lock) = try_lock(state_dir)? {
                 let mut database = Database::open(path)?;
-                while let Some((id, erasure)) = database.next_erasure()? {
+                if let Some((id, erasure)) = database.next_erasure()? {
+                    while database.erase_some(&erasure)? {}
                     database.erase(&erasure)?;
-                    database.finish_erasure(id)?;
+                    ensure!(database.finish_erasure(id)?, "another program is reading it; close that, and try again");
                 }
             }
-            ensure!(began.elapsed() < PATIENCE, "the daemon has not done it yet, and will when it can; see its log");
+            let is_same_file = path.metadata().is_ok_and(|now| now.ino() == file.ino());
+            ensure!(is_same_file, "it was found damaged and set aside meanwhile; try again, for the new one");
+            ensure!(
+                began.elapsed() < PATIENCE || try_lock(state_dir)?.is_some(),
+                "the daemon has not done it yet, and will when it can; see its log, and close any program that is reading the history"
+            );
             std::thread::sleep(Duration::from_millis(50));
         }
         Ok(())

@@ -11,6 +11,7 @@ use std::collections::BTreeMap;
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use jiff::{SignedDuration, Timestamp};
@@ -28,6 +29,7 @@ use schema::{Damaged, Newer, is_damage};
 use trimmer::Trimmer;
 
 const FILE: &str = "history.sqlite3";
+const ERASING_A_TURN: Duration = Duration::from_millis(500);
 const LONGEST_LOG: u64 = 4_000_000;
 
 #[derive(Debug, thiserror::Error)]
@@ -44,6 +46,8 @@ pub struct History {
     memories: BTreeMap<String, SharedMemory>,
     /// The file has more than the memories do, since it could not be read, or they had to shed.
     is_ahead: bool,
+    /// The erasure in hand, when it was taken up, and whether only the log is left.
+    erasing: Option<(i64, Timestamp, bool)>,
     fault: Option<String>,
 }
 
@@ -69,6 +73,7 @@ impl History {
             database: None,
             memories: BTreeMap::new(),
             is_ahead: false,
+            erasing: None,
             fault: None,
         };
         match history.database().map(|_| ()) {
@@ -117,29 +122,54 @@ impl History {
 
     /// Saves what is new, erases what is asked, and trims what is old.
     pub fn keep(&mut self, now: Timestamp, on_erased: impl Fn()) {
-        let mut attempt = || {
-            ensure!(!self.archive.take_damage(), Damaged);
-            // SQLite would go on writing to a file that someone has deleted.
-            ensure!(self.database.is_none() || self.path().exists(), Damaged);
-            // Trimming comes first, since it may be what makes room on a full disk.
-            self.trim(now)?;
-            self.save()?;
-            while let Some((id, erasure)) = self.database()?.next_erasure()? {
-                self.rewrite(Some(&erasure))?;
-                on_erased();
-                self.archive.clone().while_closed(|| self.database()?.finish_erasure(id))?;
-            }
-            if self.is_ahead {
-                self.rewrite(None)?;
-                self.is_ahead = false;
-            }
-            Ok(())
-        };
-        match attempt() {
+        match self.try_to_keep(now, on_erased) {
             Ok(()) if self.fault.take().is_some() => tracing::info!("the history is being saved again"),
             Ok(()) => {}
             Err(error) => self.suffer(error),
         }
+    }
+
+    fn try_to_keep(&mut self, now: Timestamp, on_erased: impl Fn()) -> Result<()> {
+        ensure!(!self.archive.take_damage(), Damaged);
+        // SQLite would go on writing to a file that someone has deleted.
+        ensure!(self.database.is_none() || self.path().try_exists()?, Damaged);
+        let saved = self.save();
+        // Trimming may be what makes room on a full disk. But rows that have yet to be redated would look old.
+        if !self.memories.values().any(|memory| memory.lock().has_unsaved_step()) {
+            self.trim(now)?;
+        }
+        saved?;
+        self.erase(now, on_erased)?;
+        if self.is_ahead {
+            self.rewrite(None)?;
+            self.is_ahead = false;
+        }
+        // Readers that never pause would keep the log from ever starting over.
+        if self.dir.join(format!("{FILE}-wal")).metadata().is_ok_and(|log| log.len() > LONGEST_LOG) {
+            self.archive.clone().while_closed(|| self.database()?.empty_log())?;
+        }
+        Ok(())
+    }
+
+    /// Takes the oldest erasure a step further. A large one takes many turns, between which saving goes on.
+    fn erase(&mut self, now: Timestamp, on_erased: impl Fn()) -> Result<()> {
+        let Some((id, mut erasure)) = self.database()?.next_erasure()? else { return Ok(()) };
+        // What is seen from here on was not there to be asked about.
+        let (_, until, is_applied) = self.erasing.filter(|(begun, ..)| *begun == id).unwrap_or((id, now, false));
+        self.erasing = Some((id, until, is_applied));
+        erasure.span.to = erasure.span.to.min(until);
+        if !is_applied && erasure.span.from <= erasure.span.to {
+            let began = Instant::now();
+            while self.database()?.erase_some(&erasure)? {
+                if began.elapsed() > ERASING_A_TURN {
+                    return Ok(());
+                }
+            }
+            self.rewrite(Some(&erasure))?;
+            on_erased();
+            self.erasing = Some((id, until, true));
+        }
+        self.archive.clone().while_closed(|| self.database()?.finish_erasure(id).map(drop))
     }
 
     fn path(&self) -> PathBuf {
@@ -168,10 +198,6 @@ impl History {
         self.archive.catch_up();
         self.database()?.save(cameras.iter().map(String::as_str).zip(changes))?;
         self.archive.catch_up();
-        // Readers that never pause would keep the log from ever starting over.
-        if self.dir.join(format!("{FILE}-wal")).metadata().is_ok_and(|log| log.len() > LONGEST_LOG) {
-            self.archive.clone().while_closed(|| self.database()?.checkpoint())?;
-        }
         Ok(())
     }
 
@@ -211,7 +237,7 @@ impl History {
                 Ok(aside) => {
                     METRICS.history_damaged.inc();
                     return tracing::error!(
-                        "the history is damaged ({error:#}); it is set aside as {}, and a new one begun from memory",
+                        "the history is damaged ({error:#}); what there was of it is set aside as {}, and a new one begun from memory",
                         aside.display()
                     );
                 }
@@ -233,6 +259,8 @@ impl History {
             database.into_iter().for_each(Database::abandon);
             schema::set_aside(&path)
         })?;
+        // The folder itself may be what has gone.
+        (self.lock, self.erasing) = (None, None);
         self.memories.values().for_each(|memory| memory.lock().salvage());
         Ok(aside)
     }

@@ -10,10 +10,10 @@ use serde::{Deserialize, Serialize};
 use super::Archive;
 use super::schema::Damaged;
 use crate::clock::Span;
-use crate::knowledge::{Concept, ConceptFilter};
+use crate::knowledge::{Concept, ConceptFilter, Label};
 use crate::memory::{Glimpse, Id, Kept, Path, Shot, Track, View};
 use crate::picture::Rect;
-use crate::vision::{Label, MOTION_CELLS, Palette, Verdict};
+use crate::vision::{MOTION_CELLS, Palette, Verdict};
 
 pub(super) type Millis = i64;
 
@@ -150,7 +150,9 @@ impl<'a> TrackRecord<'a> {
         if is_erased(self.last.time) {
             self.last = ViewRecord { time: stay[1], rect: last, snapshot: None };
         }
-        self.portraits.retain(|portrait| !is_erased(portrait.view.time));
+        if self.portraits.extract_if(.., |portrait| is_erased(portrait.view.time)).count() > 0 {
+            self.concepts.clear();
+        }
         self.absences.retain(|absence| absence[1] < erased[0] || absence[0] > erased[1]);
         self.already_there |= is_erased(began);
         self.has_moved &= self.path.iter().any(|(_, place)| *place != first);

@@ -90,7 +90,7 @@ pub(super) fn visit(path: &Path) -> Result<Connection> {
 }
 
 pub(super) fn open(path: &Path, steps: &[&str]) -> Result<Connection> {
-    let version = if path.exists() { version_of(path, steps)? } else { create_private(path).map(|_| 0)? };
+    let version = if path.try_exists()? { version_of(path, steps)? } else { create_private(path).map(|_| 0)? };
     if path.metadata()?.len() <= MOST_BYTES_CHECKED {
         let verdict: String = reading(path)?.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
         ensure!(verdict == "ok", Damaged);
@@ -126,7 +126,7 @@ pub(super) fn set_aside(path: &Path) -> Result<PathBuf> {
     for ending in ["-wal", "-shm", ""] {
         let [from, to] =
             [path, &aside].map(|path| PathBuf::from([path.as_os_str(), ending.as_ref()].join("".as_ref())));
-        if from.exists() {
+        if from.try_exists()? {
             std::fs::rename(&from, to).with_context(|| format!("cannot set {} aside", from.display()))?;
         }
     }

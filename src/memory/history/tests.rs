@@ -6,9 +6,10 @@ use rusqlite::Connection;
 use super::*;
 use crate::clock::{Span, file_time};
 use crate::config::{Bounded, Length};
+use crate::knowledge::Label;
 use crate::memory::tests::{axis, memory, observation, window};
 use crate::memory::{Track, Window};
-use crate::vision::{Label, Observation, TrackId, Verdict};
+use crate::vision::{Observation, TrackId, Verdict};
 
 const WEEK: i64 = 7 * 24 * 3600;
 
@@ -98,6 +99,34 @@ fn a_car_that_is_still_parked_after_a_restart_keeps_its_track_and_the_downtime_i
     let seen = run.window(0, 60);
     assert_eq!(Vec::from_iter(seen.tracks.iter().map(|track| track.stay)), [span(0, 60)]);
     assert_eq!((seen.outages(), run.rows("tracks")), (vec![span(20, 50)], 1));
+}
+
+#[test]
+fn what_was_in_view_when_its_camera_left_the_config_ends_there() {
+    let dir = tempfile::tempdir().unwrap();
+    let mut run = Run::start(dir.path(), WEEK, 100);
+    run.watch(0..=5, &[(1, 0)]);
+    run.history.detach("yard");
+    run.memory = run.history.attach("yard", memory(10, 100_000));
+    run.watch(100..=105, &[]);
+    drop(run);
+    assert_eq!(Run::start(dir.path(), WEEK, 100).window(0, 105).tracks[0].stay, span(0, 5));
+}
+
+#[test]
+fn an_erasure_that_a_backup_holds_up_takes_nothing_seen_meanwhile() {
+    let dir = tempfile::tempdir().unwrap();
+    let mut run = Run::start(dir.path(), WEEK, 100);
+    run.watch(0..=5, &[(1, 0)]);
+    let backup = Connection::open(run.history.path()).unwrap();
+    backup
+        .execute_batch("INSERT INTO erasures VALUES (1, NULL, 0, 99999999); BEGIN; SELECT count(*) FROM tracks")
+        .unwrap();
+    run.watch(6..=12, &[]);
+    assert_eq!(run.rows("erasures"), 1);
+    drop(backup);
+    run.watch(13..=13, &[]);
+    assert_eq!((run.rows("erasures"), run.rows("tracks"), run.window(0, 13).watched), (0, 0, vec![span(7, 13)]));
 }
 
 #[test]

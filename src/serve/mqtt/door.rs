@@ -86,7 +86,8 @@ impl Door {
     fn hear_home_assistant(&self, message: &Received) {
         let (publisher, desk) = (self.publisher.clone(), self.desk.clone());
         let discovery = &self.publisher.discovery;
-        if !discovery.is_enabled && discovery.is_of_this_node(&message.topic, &message.payload) {
+        let is_shared = message.topic == discovery.topic("site", "all") && self.desk.peers.lock().nodes().len() > 1;
+        if !discovery.is_enabled && !is_shared && discovery.is_of_this_node(&message.topic, &message.payload) {
             self.outbox().clear(message.topic.clone());
         } else if discovery.is_enabled && message.topic == discovery.status_topic() && message.payload == b"online" {
             self.outbox().repeat(|topic| discovery.is_ours(topic));
@@ -111,7 +112,7 @@ impl Door {
         tokio::spawn(async move {
             let reply = match () {
                 _ if is_of_site => Some(gatherer.reply(request, arrival).await),
-                _ if is_ours_alone => Some(gatherer.desk.reply(request, arrival).await.0),
+                _ if is_ours_alone => Some(gatherer.desk.reply(request, arrival).await.0.for_merging()),
                 _ => own_share(&gatherer.desk, request, arrival).await,
             };
             reply.into_iter().zip([address]).for_each(|(reply, address)| gatherer.publisher.reply(address, &reply));
@@ -145,7 +146,7 @@ impl Door {
             Err(cause) => Err(request.unwrap_or_default().refused(cause)),
         };
         match request.and_then(named) {
-            Ok((watch, request)) => self.hand_on(Task::Set { watch, request, address }),
+            Ok((watch, request)) => self.hand_on(Task::Set { watch, request: request.map(Box::new), address }),
             Err(bad) if self.desk.peers.lock().leads() => {
                 self.publisher.reply(address, &Reply::bad_request(&bad, &self.publisher.node))
             }
@@ -154,13 +155,13 @@ impl Door {
     }
 
     fn note_watch_state(&self, message: &Received, watch: &str, state: &str) {
-        // A node that has just started, or just stopped, may have written over ours. Only the unknown and the cleared
+        // A node that is starting or stopping may have written over ours. Only the unknown and the cleared
         // are answered, so that two nodes cannot keep correcting each other.
         if ["unknown", ""].contains(&state) && self.outbox().holds_other_than(&message.topic, &message.payload) {
             self.outbox()
                 .repeat(|topic| topic == message.topic || topic == self.publisher.discovery.topic("watch", watch));
         }
-        self.hand_on(Task::State { watch: watch.into(), state: state.into() });
+        self.hand_on(Task::State { watch: watch.into(), state: state.into(), is_retained: message.is_retained });
     }
 
     fn hand_on(&self, task: Task) {
@@ -190,9 +191,12 @@ impl Door {
 
 /// Every node has had this request. Each replies for its own cameras, and the one that leads for what is nobody's.
 async fn own_share(desk: &Arc<Desk>, request: Result<Request, BadRequest>, arrival: Instant) -> Option<Reply> {
+    let named = request.as_ref().ok().and_then(|request| request.camera.clone());
     let (reply, query) = desk.reply(request, arrival).await;
-    let peers = desk.peers.lock();
+    let mut peers = desk.peers.lock();
+    let is_anothers = named.is_some_and(|named| named.names().iter().all(|name| peers.cameras().contains_key(name)));
     match (reply.reason, query) {
+        (Some(Reason::Overloaded), _) if is_anothers => None,
         (_, Some(query)) if reply.is_for_other_nodes() => {
             let is_orphaned = peers.leads() && reply.other_nodes.iter().all(|node| peers.is_offline(node));
             is_orphaned.then(|| merged(&query, reply, Vec::new()))

@@ -6,6 +6,7 @@ mod nagle;
 mod outbox;
 mod publisher;
 mod session;
+mod tls;
 mod topics;
 mod visit;
 

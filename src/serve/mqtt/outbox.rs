@@ -115,6 +115,13 @@ impl Outbox {
         self.push(&mut queues, Message::new(Kind::Clearance, topic, ""));
     }
 
+    /// Drops these events, if they have not gone yet.
+    pub fn withhold(&self, is_unwanted: impl Fn(&str) -> bool) {
+        let queues = &mut *self.queues.lock();
+        queues.waiting.retain(|message| message.kind != Kind::Event || !is_unwanted(&message.topic));
+        queues.waiting_bytes = queues.waiting.iter().map(Message::bytes).sum();
+    }
+
     /// Leaves it on the broker, for another node to keep.
     pub fn disown(&self, topic: &str) {
         self.queues.lock().states.remove(topic);

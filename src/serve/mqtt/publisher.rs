@@ -47,11 +47,9 @@ impl Publisher {
         self.outbox.retain(self.topics.of_node(&self.node, "status"), status(up));
     }
 
+    /// Every node says the same of it.
     pub fn announce_site(&self, peers: &Peers) {
-        match peers.leads() {
-            true => self.announce(self.discovery.of_site(&peers.nodes())),
-            false => self.outbox.disown(&self.discovery.topic("site", "all")),
-        }
+        self.announce(self.discovery.of_site(&peers.nodes()));
     }
 
     pub fn announce_camera(&self, camera: &Watched) {
@@ -107,6 +105,16 @@ impl Publisher {
                 self.outbox.send(Message::new(Kind::Event, self.topics.of_camera(&item.camera, "evidence"), jpeg));
             }
         }
+    }
+
+    /// After an erasure, which may cover any picture that is still waiting for the broker.
+    pub fn withhold_evidence(&self) {
+        self.outbox.withhold(|topic| topic.ends_with("/evidence"));
+    }
+
+    /// Another node may have written over these, while it took itself to lead.
+    pub fn repeat_what_it_leads(&self) {
+        self.outbox.repeat(|topic| topic.starts_with(&self.topics.named("watch/")) || self.discovery.is_ours(topic));
     }
 
     pub fn show_evidence_again(&self, desk: &Desk) {

@@ -80,6 +80,7 @@ impl Topics {
     pub fn subscriptions(&self, node: &str) -> Vec<String> {
         let shared = [
             "node/+/status",
+            "node/+/alive",
             "camera/+/names",
             "camera/+/node",
             "node/+/watches",
@@ -111,7 +112,7 @@ impl Topics {
             [_, name, ..] if !Name::is_valid(name) => return None,
             ["camera", camera, "node"] => Incoming::Owner { camera },
             ["camera", camera, "names"] => Incoming::Names { camera },
-            ["node", node, "status"] => Incoming::Status { node },
+            ["node", node, "status" | "alive"] => Incoming::Status { node },
             ["node", node, "watches"] => Incoming::Watches { node },
             ["node", node, "watch", watch] => Incoming::Part { node, watch },
             ["watch", watch, "state"] => Incoming::State { watch },

@@ -101,11 +101,14 @@ impl Watches {
     }
 
     /// From the node that leads it, so that this one repeats no event if it takes over.
-    pub fn hear_state(&mut self, name: &str, state: &str) {
-        let is_anothers = self.watches.get(name).is_some_and(|watch| !watch.is_led && !watch.text.is_empty());
-        if is_anothers && state != State::Unknown.name() {
-            self.register.note_fired(name, state == State::On.name());
-        }
+    pub fn hear_state(&mut self, name: &str, state: &str, is_retained: bool) {
+        let Some(watch) = self.watches.get(name) else { return };
+        let is_anothers = !watch.is_led && !watch.text.is_empty();
+        match state {
+            "on" if is_anothers || is_retained => self.register.note_fired(name, true),
+            "off" if is_anothers => self.register.note_fired(name, false),
+            _ => false,
+        };
     }
 
     fn follow_register(&mut self) {
@@ -187,7 +190,7 @@ impl Watches {
             match publisher.topics.of_node(&publisher.node, &format!("watch/{name}")) {
                 topic if is_shared => publisher
                     .outbox
-                    .retain(topic, Reply { evidence: with_links(watch)?.evidence, ..own.clone() }.json()),
+                    .retain(topic, Reply { evidence: with_links(watch)?.evidence, ..own.clone() }.for_merging().json()),
                 topic => publisher.outbox.clear(topic),
             }
         }
@@ -201,6 +204,9 @@ impl Watches {
         if std::mem::replace(&mut watch.is_led, leads) && !leads {
             publisher.hand_over_watch(name);
         }
+        if leads && state == State::Off {
+            register.note_fired(name, false);
+        }
         if !leads || !is_news {
             return Ok(None);
         }
@@ -213,8 +219,7 @@ impl Watches {
             tracing::warn!("watch {name} is unknown: {}", reply.text);
         }
         publisher.watch_is(name, state.name(), &reply);
-        let has_come_on =
-            state != State::Unknown && register.note_fired(name, state == State::On) && state == State::On;
+        let has_come_on = state == State::On && register.note_fired(name, true);
         Ok(has_come_on.then_some(reply))
     }
 

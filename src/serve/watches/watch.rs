@@ -31,10 +31,10 @@ pub struct Watch {
 }
 
 /// All of a reply that bears on a watch's state.
-pub type Gist = (Option<Reason>, Option<String>, Option<usize>);
+pub type Gist = (Option<Reason>, Option<String>, Option<usize>, bool);
 
 pub fn gist(reply: &Reply) -> Gist {
-    (reply.reason, reply.answer.clone(), reply.count)
+    (reply.reason, reply.answer.clone(), reply.count, reply.basis.candidates > 0)
 }
 
 /// `None` is weak evidence.

@@ -6,10 +6,10 @@ use fast_image_resize::FilterType;
 use super::Detection;
 use super::layouts::{Output, Raw};
 use crate::config::{self, Layout};
-use crate::embedding::{logistic, odds};
+use crate::knowledge::Label;
 use crate::models::{Array, Model};
 use crate::picture::{Picture, Rect};
-use crate::vision::Label;
+use crate::scores::{logistic, odds};
 use crate::vision::tracker::STARTING_SCORE;
 
 /// The grey that every YOLO is trained to take for padding.

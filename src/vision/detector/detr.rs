@@ -5,10 +5,10 @@ use std::f32::consts::TAU;
 use fast_image_resize::FilterType;
 
 use super::Detection;
-use crate::embedding::{best, softmax};
+use crate::knowledge::Label;
 use crate::models::Array;
 use crate::picture::{Picture, Rect};
-use crate::vision::Label;
+use crate::scores::{best, softmax};
 
 const IMAGENET_MEAN: [f32; 3] = [0.485, 0.456, 0.406];
 const IMAGENET_DEVIATION: [f32; 3] = [0.229, 0.224, 0.225];

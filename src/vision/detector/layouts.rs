@@ -3,8 +3,8 @@
 use anyhow::{Result, bail};
 
 use crate::config::Layout;
-use crate::embedding::{best, logistic};
 use crate::models::{Array, Port};
+use crate::scores::{best, logistic};
 
 const STRIDES: [u32; 3] = [8, 16, 32];
 /// A detector with object queries has no more than this many, and one with a grid has more cells.

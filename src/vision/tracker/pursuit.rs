@@ -5,9 +5,10 @@ use jiff::Timestamp;
 
 use super::{COAST_SECONDS, Target, Tracker};
 use crate::clock::seconds_between;
+use crate::knowledge::Label;
 use crate::picture::{Picture, Rect};
+use crate::vision::Detection;
 use crate::vision::motion::Change;
-use crate::vision::{Detection, Label};
 
 /// A template's side, in cells.
 const SIDE: u32 = 14;

@@ -4,9 +4,10 @@ use jiff::Timestamp;
 
 use super::{BREAK_EVEN_SCORE, COAST_SECONDS, Look, STARTING_CREDIT, Target, Tracker};
 use crate::clock::seconds_between;
+use crate::knowledge::Label;
 use crate::picture::{Picture, Rect};
+use crate::vision::Detection;
 use crate::vision::background::Region;
-use crate::vision::{Detection, Label};
 
 /// A region counts as a detection that neither earns credit nor spends it.
 const SCORE: f32 = BREAK_EVEN_SCORE;

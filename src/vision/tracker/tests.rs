@@ -6,7 +6,7 @@ use rand::{RngExt, SeedableRng};
 
 use super::*;
 use crate::clock::file_time;
-use crate::vision::Label;
+use crate::knowledge::Label;
 
 const SIDE: u32 = 120;
 

@@ -108,11 +108,11 @@ impl Label {
         self.index() < CATEGORIES.len()
     }
 
-    pub(super) fn at(index: usize) -> Label {
+    pub(crate) fn at(index: usize) -> Label {
         Self(index as u16)
     }
 
-    pub(super) fn logit(self) -> Option<usize> {
+    pub(crate) fn logit(self) -> Option<usize> {
         CATEGORIES.get(self.index()).map(|(logit, _)| *logit)
     }
 }
