@@ -202,7 +202,7 @@ fn home_assistant_discovers_asks_hears_and_forgets() {
 
     daemon.configure(&format!("home_assistant.enabled = false\n{kept}"));
     daemon.restart();
-    eventually("only the other node's to be left", || {
-        (broker.retained("homeassistant/device/#").len() == 1).then_some(())
+    eventually("only the site and the other node's camera to be left", || {
+        (broker.retained("homeassistant/device/#").len() == 2).then_some(())
     });
 }

@@ -61,7 +61,7 @@ fn each_request_is_answered_by_its_owners_and_merged_and_a_dead_node_makes_a_no_
         ("Were there at least three people at the same time?", json!({"status": "unsure"})),
         ("Were there at least two people at the same time?", json!({"value": true})),
         ("What colour was the third person's shirt?", json!({"status": "unsure"})),
-        ("Is there a person and an orange?", json!({"status": "unsure"})),
+        ("Is there a man and a dog?", json!({"status": "unsure"})),
         ("Is there a cat and a horse?", json!({"value": false})),
         ("Who owns that van?", json!({"status": "declined", "reason": "unsupported"})),
         ("Are there more people in the gym than on the pitch?", json!({"status": "declined"})),
