@@ -1,6 +1,7 @@
 //! `/api/ask`, `/snapshots`, `/metrics`, `/healthz`, `/readyz` and the page.
 
 mod access;
+mod connections;
 mod page;
 
 use std::net::{Ipv4Addr, SocketAddr};
@@ -30,7 +31,7 @@ use access::{Access, Refusal};
 /// Nothing from elsewhere, but for the pictures of other nodes; and no other site may frame it.
 const CONTENT_POLICY: &str =
     "default-src 'self'; img-src * data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
-/// A request that trickles in must not hold its connection for ever.
+/// A body that trickles in must not hold its connection for ever.
 const SENDING: Duration = Duration::from_secs(10);
 
 /// What there is once the models have loaded.
@@ -74,7 +75,7 @@ pub(super) fn serve(
     listener: TcpListener,
     config: &Config,
     services: Arc<OnceLock<Arc<Services>>>,
-) -> impl Future<Output = std::io::Result<()>> + use<> {
+) -> impl Future<Output = ()> + use<> {
     let door = Arc::new(Door { services, node: config.node.to_string(), access: Access::new(&config.http) });
     let of_page = page::files().merge(page::api()).layer(from_fn_with_state(door.clone(), guard));
     let routes = Router::new()
@@ -85,7 +86,7 @@ pub(super) fn serve(
         .route("/readyz", get(ready))
         .with_state(door)
         .merge(of_page);
-    axum::serve(listener, routes.into_make_service_with_connect_info::<SocketAddr>()).into_future()
+    connections::accept(listener, routes)
 }
 
 async fn guard(

@@ -1,5 +1,5 @@
 use std::io::{BufRead, BufReader, Write};
-use std::net::TcpListener;
+use std::net::{TcpListener, TcpStream};
 use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
@@ -153,6 +153,20 @@ fn no_pool_of_threads_spins_once_its_models_have_run() {
     let share = (ticks() - before) as f64 / procfs::ticks_per_second() as f64 / 20.0;
     println!("idle, it uses {:.2}% of a core", 100.0 * share);
     assert!(share < 0.02);
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_connection_that_falls_silent_is_closed() {
+    let daemon = Daemon::start(free_port(), "");
+    let connections = ["", "GET /healthz HT", "GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n"].map(|sent| {
+        let mut connection = TcpStream::connect(daemon.url.trim_start_matches("http://")).unwrap();
+        connection.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
+        connection.write_all(sent.as_bytes()).unwrap();
+        connection
+    });
+    let heard = connections.map(|connection| std::io::read_to_string(connection).unwrap());
+    assert!(heard[2].ends_with("ok\n"), "{heard:?}");
 }
 
 #[test]
