@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::{Sight, over_views, points};
+use super::{Looks, Sight};
 use crate::embedding::Embedding;
 use crate::knowledge::{Colour, Label};
 use crate::memory::{Glimpse, Track};
@@ -123,10 +123,10 @@ impl Swatches {
     fn read(&self, views: &[Glimpse], track: Option<&Track>) -> Vec<f32> {
         // Pixels alone must carry more weight.
         let [of_clip, of_pixels] = if views.is_empty() { [0.0, 1.2] } else { self.part.weights };
+        let looks = Looks::of(views);
         let logit = |((colour, text), usual): ((Colour, &Embedding), f32)| {
-            let clip = if views.is_empty() { 0.0 } else { over_views(views, |view| points(text, view)) };
             let share = self.part.band.zip(track).map_or(0.0, |(band, track)| track.palette.share(band, colour));
-            of_clip * clip + of_pixels * (share + 0.03).ln() + 0.9 * usual.ln()
+            of_clip * looks.points(text) + of_pixels * (share + 0.03).ln() + 0.9 * usual.ln()
         };
         let mut chances = Vec::from_iter(Colour::all().zip(&self.texts).zip(self.part.usual).map(logit));
         softmax(&mut chances);

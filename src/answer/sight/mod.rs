@@ -1,7 +1,9 @@
 //! What CLIP can tell of a remembered picture, as calibrated chances. docs/measurements.md has the fits.
 
 mod colour;
+mod looks;
 
+use std::slice;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -14,6 +16,7 @@ use crate::models::Runtime;
 use crate::scores::{best, logistic, odds, softmax};
 use crate::vision::Phrases;
 use crate::worker::Pulse;
+use looks::Looks;
 
 /// What most cameras are asked whether someone has with them.
 const COMMON_ITEMS: [&str; 10] =
@@ -25,22 +28,6 @@ pub struct Sight {
     filter: Arc<ConceptFilter>,
     phrases: Phrases,
     swatches: RwLock<colour::KnownSwatches>,
-}
-
-/// Cosines are small, so they are used in hundredths.
-fn points(text: &Embedding, picture: &Glimpse) -> f32 {
-    100.0 * text.cosine(&picture.embedding())
-}
-
-/// How near a text comes to the words that fit the picture best.
-fn margin(text: &Embedding, picture: &Glimpse) -> f32 {
-    points(text, picture) - 100.0 * picture.bar
-}
-
-/// The mean over several views of one thing, in which larger ones count for more.
-fn over_views(views: &[Glimpse], score: impl Fn(&Glimpse) -> f32) -> f32 {
-    let weight = |glimpse: &Glimpse| glimpse.view.rect.area().max(1e-6);
-    views.iter().map(|view| weight(view) * score(view)).sum::<f32>() / views.iter().map(weight).sum::<f32>()
 }
 
 fn with_item(item: &str) -> String {
@@ -68,7 +55,10 @@ impl Sight {
     /// The chance that a picture has the thing somewhere in it, at even odds beforehand.
     pub fn finder(&self, noun: &str) -> Result<impl Fn(&Glimpse) -> f32 + use<>> {
         let text = self.embed(noun)?;
-        Ok(move |picture: &Glimpse| logistic(0.37 * margin(&text, picture) + 0.3 * points(&text, picture) - 0.34))
+        Ok(move |picture: &Glimpse| {
+            let looks = Looks::of(slice::from_ref(picture));
+            logistic(0.37 * looks.margin(&text) + 0.3 * looks.points(&text) - 0.34)
+        })
     }
 
     /// The same for a shot, with the part that shows it best.
@@ -83,35 +73,35 @@ impl Sight {
         if track.portraits.is_empty() {
             return Ok(None);
         }
-        let text = self.embed(noun)?;
-        let likeness = logistic(0.95 * over_views(&track.portraits, |view| margin(&text, view)) + 1.5);
+        let (text, looks) = (self.embed(noun)?, Looks::of(&track.portraits));
+        let likeness = logistic(0.95 * looks.margin(&text) + 1.5);
         if track.label == Label::THING {
             return Ok(Some(likeness));
         }
         let label = self.embed(track.label.name())?;
-        let lead = over_views(&track.portraits, |view| points(&text, view) - points(&label, view));
+        let lead = looks.points(&text) - looks.points(&label);
         Ok(Some(logistic(odds(likeness).min(1.2 * lead + 0.5))))
     }
 
     /// The chance that a person has this with them.
     pub fn has(&self, views: &[Glimpse], item: &str) -> Result<Option<f32>> {
         let (phrase, noun) = (self.embed(&with_item(item))?, self.embed(item)?);
-        let score = |view: &Glimpse| 0.3 * margin(&phrase, view) + 0.4 * margin(&noun, view) + 1.9;
-        Ok((!views.is_empty()).then(|| logistic(over_views(views, score))))
+        let score = |looks: Looks| 0.3 * looks.margin(&phrase) + 0.4 * looks.margin(&noun) + 1.9;
+        Ok((!views.is_empty()).then(|| logistic(score(Looks::of(views)))))
     }
 
     /// The chance that a view fits a description, such as "a person smoking", better than it does the bare noun.
     pub fn fits(&self, view: &Glimpse, description: &str, noun: &str) -> Result<f32> {
-        let (text, bare) = (self.embed(description)?, self.embed(noun)?);
-        Ok(logistic(0.35 * margin(&text, view) + 0.35 * (points(&text, view) - points(&bare, view)) - 0.2))
+        let (text, bare, looks) = (self.embed(description)?, self.embed(noun)?, Looks::of(slice::from_ref(view)));
+        Ok(logistic(0.35 * looks.margin(&text) + 0.35 * (looks.points(&text) - looks.points(&bare)) - 0.2))
     }
 
     /// The chance that `word` is the true one of its group. `noun` is what it is said of.
     pub fn contrast(&self, group: &Contrast, word: &str, noun: &str, views: &[Glimpse]) -> Result<f32> {
-        let mut chances = Vec::new();
+        let (mut chances, looks) = (Vec::new(), Looks::of(views));
         for option in &group.options {
             let text = self.embed(&option.phrase.replace("{}", noun))?;
-            chances.push(group.scale * over_views(views, |view| points(&text, view)) + option.head_start);
+            chances.push(group.scale * looks.points(&text) + option.head_start);
         }
         softmax(&mut chances);
         Ok(group
@@ -125,7 +115,7 @@ impl Sight {
 
     pub fn is_indoors(&self, shot: &Shot) -> Result<f32> {
         let group = Contrast::with("indoors").expect("it is among the contrasts");
-        self.contrast(group, "indoors", "", std::slice::from_ref(&shot.whole))
+        self.contrast(group, "indoors", "", slice::from_ref(&shot.whole))
     }
 
     /// The chance of each of these, given that one is true.
@@ -136,7 +126,7 @@ impl Sight {
         let group = Contrast::all().iter().find(is_shared);
         let logit = |word: &String| match group {
             Some(group) => Ok(self.contrast(group, word, noun, views)?.max(1e-9).ln()),
-            None => self.embed(word).map(|text| PLAIN_SCALE * over_views(views, |view| points(&text, view))),
+            None => self.embed(word).map(|text| PLAIN_SCALE * Looks::of(views).points(&text)),
         };
         let mut chances: Vec<f32> = options.iter().map(logit).collect::<Result<_>>()?;
         softmax(&mut chances);

@@ -1,7 +1,5 @@
 //! Reads pictures and embeddings back from the history, for any thread.
 
-use std::cell::RefCell;
-use std::collections::VecDeque;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
@@ -18,12 +16,6 @@ use crate::memory::Id;
 use crate::vision::Snapshot;
 
 const CONNECTIONS: usize = 4;
-/// A question compares each of a track's few portraits with many phrases before it goes on to the next.
-const LATELY_READ: usize = 8;
-
-thread_local! {
-    static LATELY: RefCell<VecDeque<(Id, Embedding)>> = RefCell::default();
-}
 
 /// What is large enough to be left on disk.
 pub trait Bulk: Clone {
@@ -47,18 +39,11 @@ impl Bulk for Embedding {
     }
 
     fn read(archive: &Archive, id: Id) -> Option<Self> {
-        LATELY.with_borrow_mut(|lately| {
-            if let Some((_, known)) = lately.iter().find(|(known, _)| *known == id) {
-                return Some(known.clone());
-            }
-            let Some(embedding) = archive.fetch("SELECT halves FROM embeddings WHERE id = ?1", id, from_halves) else {
-                archive.failures.fetch_add(1, Ordering::Relaxed);
-                return None;
-            };
-            lately.truncate(LATELY_READ - 1);
-            lately.push_front((id, embedding.clone()));
-            Some(embedding)
-        })
+        let embedding = archive.fetch("SELECT halves FROM embeddings WHERE id = ?1", id, from_halves);
+        if embedding.is_none() {
+            archive.failures.fetch_add(1, Ordering::Relaxed);
+        }
+        embedding
     }
 }
 
