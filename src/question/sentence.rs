@@ -23,7 +23,10 @@ impl Sentence {
         for at in (0..self.words.len()).rev() {
             let follows_where = self.is(at.checked_sub(2), &WHERE) && self.is(at.checked_sub(1), &["the", "my", "our"]);
             let is_before_place = self.roles.get(at + 1) == Some(&Some(Role::Place));
+            let ends_phrase = at + 1 == self.words.len() || self.is(Some(at + 1), &WHERE);
             self.roles[at] = match self.roles[at] {
+                // "An orange" has nothing to colour.
+                Some(Role::Colour) if ends_phrase && self.is(at.checked_sub(1), &["an"]) => Some(Role::Subject),
                 Some(Role::Filler) if follows_where && !is_filler(&self.words[at]) => Some(Role::Place),
                 // In "by the blue shed", it is the shed that is blue.
                 Some(Role::Colour | Role::Manner) if is_before_place => Some(Role::Place),

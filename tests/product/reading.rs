@@ -109,6 +109,9 @@ fn each_noun_keeps_its_own_description() {
     assert_eq!((&*van.kind.name, van.pick), ("van", Some(Pick::FromFirst(1))));
     assert_eq!(van.traits[0].kind, TraitKind::Colour(vec![Colour::White, Colour::Grey], None));
     assert_eq!((&*man.traits[0].words, man.traits[0].negated, man.pick), ("hat", true, None));
+    let nouns = |question| Vec::from_iter(read(question).subjects.into_iter().map(|subject| subject.noun));
+    assert_eq!(nouns("Is there a person and an orange?"), ["person", "orange"]);
+    assert_eq!(nouns("Is there an orange van?"), ["van"]);
 }
 
 #[test]
