@@ -133,6 +133,11 @@ impl History {
         ensure!(!self.archive.take_damage(), Damaged);
         // SQLite would go on writing to a file that someone has deleted.
         ensure!(self.database.is_none() || self.path().try_exists()?, Damaged);
+        self.database()?;
+        if let Some(database) = &self.database {
+            // RAM has let go of what the wrong time made look old.
+            self.is_ahead |= self.trimmer.note_time(database, now)?;
+        }
         let saved = self.save();
         // Trimming may be what makes room on a full disk. But rows that have yet to be redated would look old.
         if !self.memories.values().any(|memory| memory.lock().has_unsaved_step()) {

@@ -231,6 +231,24 @@ fn a_step_of_the_clock_moves_this_runs_memories_and_no_others() {
 }
 
 #[test]
+fn a_clock_that_leaps_ahead_expires_nothing_unless_it_stays_there() {
+    const YEAR: u32 = 365 * 24 * 3600;
+    let dir = tempfile::tempdir().unwrap();
+    Run::start(dir.path(), WEEK, 100).watch(0..=5, &[(1, 0)]);
+    let mut run = Run::start(dir.path(), WEEK, 100);
+    run.watch(YEAR..=YEAR + 90, &[]);
+    run.memory.lock().redate(file_time(YEAR.into()), SignedDuration::from_secs(100 - i64::from(YEAR)));
+    run.watch(191..=192, &[]);
+    let seen = run.window(0, 192);
+    assert_eq!((seen.tracks[0].stay, seen.watched), (span(0, 5), vec![span(0, 5), span(100, 192)]));
+
+    for (second, tracks) in [(YEAR, 1), (YEAR + 599, 1), (YEAR + 600, 0)] {
+        run.history.keep(file_time(second.into()), || {});
+        assert_eq!(run.rows("tracks"), tracks);
+    }
+}
+
+#[test]
 fn damage_met_while_running_sets_the_file_aside_and_saves_what_ram_has() {
     let dir = tempfile::tempdir().unwrap();
     let mut run = Run::start(dir.path(), WEEK, 100);

@@ -9,6 +9,10 @@ use crate::config;
 use crate::metrics::METRICS;
 
 const LONGEST_WAIT: SignedDuration = SignedDuration::from_mins(1);
+/// A clock that gains this much at once may be wrong, and would make the history look old.
+const LEAP: SignedDuration = SignedDuration::from_hours(1);
+/// Long enough for a machine that has just started to reach its time server.
+const DOUBT: SignedDuration = SignedDuration::from_mins(10);
 /// Of snapshots or shots, in one turn.
 const MOST_AT_ONCE: u32 = 512;
 /// Less than what most take, so that a trim for size makes room for a while.
@@ -21,6 +25,7 @@ pub(super) struct Trimmer {
     retention: SignedDuration,
     cap: u64,
     next: Timestamp,
+    last_turn: Option<Timestamp>,
     /// The cap has taken something from just before this.
     capped_before: Timestamp,
 }
@@ -28,14 +33,34 @@ pub(super) struct Trimmer {
 impl Trimmer {
     pub fn new(settings: config::History) -> Self {
         let cap = u64::from(settings.max_megabytes.0) * 1_000_000;
-        Self { retention: settings.retention.0, cap, next: Timestamp::MIN, capped_before: Timestamp::MIN }
+        Self {
+            retention: settings.retention.0,
+            cap,
+            next: Timestamp::MIN,
+            last_turn: None,
+            capped_before: Timestamp::MIN,
+        }
+    }
+
+    /// Comes before each turn's saving. Returns whether the clock has leapt back.
+    pub fn note_time(&mut self, database: &Database, now: Timestamp) -> Result<bool> {
+        let before = match self.last_turn {
+            Some(turn) => turn,
+            None => database.extent()?.map_or(now, |extent| extent.to),
+        };
+        self.last_turn = Some(now);
+        if now < before {
+            self.next = self.next.min(now + DOUBT);
+        } else if now > before + LEAP {
+            self.next = now + DOUBT;
+        }
+        Ok(now + LEAP < before)
     }
 
     /// Returns the time before which the cap has taken everything, if it just has.
     pub fn trim(&mut self, database: &mut Database, archive: &Archive, now: Timestamp) -> Result<Option<Timestamp>> {
         let due = Span::ending_at(now, self.retention).from;
-        // The clock may have stepped back.
-        if now >= self.next || now + LONGEST_WAIT < self.next {
+        if now >= self.next {
             let reach = database.time_after_snapshots(MOST_AT_ONCE)?.map_or(due, |reach| reach.min(due));
             database.forget_before(reach)?;
             self.next = if reach < due { now } else { now + LONGEST_WAIT.min(self.retention / 20) };
