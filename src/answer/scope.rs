@@ -10,6 +10,10 @@ use super::site::{Area, Shape, Watched, is_among};
 use super::wording::{listed, quoted};
 use crate::memory::Window;
 
+const STOOD_AT: &str = "gate door entrance exit window fence mailbox counter till checkout desk table";
+const STOOD_ON: &str = "lawn grass step steps doorstep stairs porch patio deck terrace balcony path pavement sidewalk \
+    road street drive floor roof sofa couch bed bench shelf mat ramp";
+
 #[derive(Default)]
 pub struct Scope<'a> {
     /// For each camera.
@@ -79,5 +83,13 @@ impl<'a> Scope<'a> {
 }
 
 fn phrase_for(area: &Area) -> String {
-    format!("{} the {}", if matches!(area.shape, Shape::Line(_)) { "at" } else { "in" }, area.names[0])
+    let name = &area.names[0];
+    let head = name.rsplit([' ', '-', '_']).next().unwrap_or(name).to_lowercase();
+    let is_among = |nouns: &str| nouns.split(' ').any(|noun| noun == head);
+    let preposition = match () {
+        _ if matches!(area.shape, Shape::Line(_)) || is_among(STOOD_AT) => "at",
+        _ if is_among(STOOD_ON) => "on",
+        _ => "in",
+    };
+    format!("{preposition} the {name}")
 }

@@ -28,6 +28,7 @@ fn the_page_shows_cameras_answers_watches_and_gaps_and_draws_a_zone_that_works()
     browser
         .expect("all('#cameras img').filter(it => it.naturalWidth > 0).length == 2 && all('#cameras .box').length > 3");
     browser.expect("all('#watches .badge').map(it => it.textContent).join() == 'on,off'");
+    browser.expect("all('#watches')[0].textContent.includes('no dogs are in view on the lawn')");
     browser.click("#reach [value='1m']");
     browser.expect(
         "all('.gap').length == 2 && all('.stay').some(it => it.title.startsWith('person') && it.offsetWidth > 99)",
