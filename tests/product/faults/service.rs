@@ -1,11 +1,12 @@
 use std::io::{BufRead, BufReader, Write};
 use std::net::{TcpListener, TcpStream};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use eyewitness::models::{BERT_TOKENIZER, Store};
+use eyewitness::models::{BERT_TOKENIZER, BERT_WEIGHTS, Download, Store};
 use serde_json::json;
+use tempfile::TempDir;
 
 use crate::support::broker::Broker;
 use crate::support::daemon::Daemon;
@@ -41,19 +42,39 @@ fn libtorchs_cuda_library_is_loaded_though_nothing_links_to_it() {
     assert!(error.starts_with("loaded") && error.contains("libtorch finds 0 GPUs"), "{error}");
 }
 
-#[test]
-fn an_altered_model_is_fetched_again_through_a_cut_and_the_start_is_extended_meanwhile() {
+/// A folder of links to the models, with a true copy of this one. Also returns that copy's path.
+fn models_with_own(model: &Download) -> (TempDir, PathBuf) {
     let store = Store::open(None).unwrap();
     assert!(eyewitness().args(["models", "pull"]).output().unwrap().status.success());
-    let (real, dir) = (store.file(&BERT_TOKENIZER).unwrap(), tempfile::tempdir().unwrap());
+    let (real, dir) = (store.file(model).unwrap(), tempfile::tempdir().unwrap());
     let mut linking = Command::new("sh");
     linking
         .args(["-c", "cp -rs \"$0\"/. \"$1\" && find \"$1\" -name '*.checked' -delete"])
         .arg(store.dir())
         .arg(dir.path());
     assert!(linking.status().unwrap().success());
-    let (whole, copy) = (std::fs::read(&real).unwrap(), dir.path().join(real.strip_prefix(store.dir()).unwrap()));
+    let copy = dir.path().join(real.strip_prefix(store.dir()).unwrap());
     std::fs::remove_file(&copy).unwrap();
+    std::fs::copy(real, &copy).unwrap();
+    (dir, copy)
+}
+
+/// The reader takes each word's embedding from its file, and cannot go on without.
+#[test]
+fn a_worker_that_panics_ends_the_daemon() {
+    let (dir, weights) = models_with_own(&BERT_WEIGHTS);
+    let mut daemon =
+        Daemon::start(free_port(), &format!("models_dir = {:?}\n{}", dir.path(), file_camera("pitch", "messi5.jpg")));
+    std::fs::write(weights, "").unwrap();
+    assert!(ureq::post(format!("{}/api/ask", daemon.url)).send("Is anyone there?").is_err());
+    eventually("the daemon's end", || (!daemon.is_running()).then_some(()));
+    daemon.expect_log("the weights can be read");
+}
+
+#[test]
+fn an_altered_model_is_fetched_again_through_a_cut_and_the_start_is_extended_meanwhile() {
+    let (dir, copy) = models_with_own(&BERT_TOKENIZER);
+    let whole = std::fs::read(&copy).unwrap();
     std::fs::write(&copy, String::from_utf8_lossy(&whole).replace("\"dog\"", "\"god\"")).unwrap();
 
     let mirror = TcpListener::bind("127.0.0.1:0").unwrap();
