@@ -6,6 +6,7 @@ pub mod cli;
 pub mod clock;
 pub mod config;
 pub mod embedding;
+pub mod heap;
 pub mod ingest;
 pub mod json;
 pub mod knowledge;

@@ -35,9 +35,10 @@ pub use standing::Standing;
 pub use wording::clause;
 
 use crate::config::Config;
+use crate::heap::release_free_memory;
 use crate::knowledge::{ConceptFilter, Kinds, Label, WordNet};
 use crate::memory::Window;
-use crate::models::{Runtime, release_free_memory};
+use crate::models::Runtime;
 use crate::question::{Intent, Query, Reader};
 use crate::reasoner::{Checkpoint, Oracle, Task};
 use crate::vision::{Eyes, concept_filter};

@@ -18,9 +18,10 @@ use crate::answer::{Answerer, Request, Site, Status, Watched};
 use crate::clock::file_time;
 use crate::config::{self, Bounded, Config, Length};
 use crate::embedding::Embedding;
+use crate::heap::release_free_memory;
 use crate::knowledge::{ConceptFilter, Label, Vocabulary};
 use crate::memory::{History, Limits, Memory};
-use crate::models::{Runtime, release_free_memory};
+use crate::models::Runtime;
 use crate::picture::Rect;
 use crate::vision::{Observation, SceneChange, Sighting, Verdict};
 

@@ -205,12 +205,6 @@ pub fn write_whole(path: &Path, write: impl FnOnce(&mut File) -> Result<()>) -> 
     Ok(())
 }
 
-/// The allocator would keep what loading a model has freed, which is more than the model.
-pub fn release_free_memory() {
-    // SAFETY: it only hands free pages back to the system.
-    unsafe { libc::malloc_trim(0) };
-}
-
 pub fn map(path: &Path) -> Result<memmap2::Mmap> {
     let file = File::open(path).with_context(|| format!("cannot open {}", path.display()))?;
     // SAFETY: our files are replaced by renaming, and never changed in place.

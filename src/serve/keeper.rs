@@ -1,4 +1,4 @@
-//! The thread that saves the history each second, and follows the system's clock when it steps.
+//! The thread that saves the history each second, follows the system's clock when it steps, and gives back freed memory.
 
 use std::sync::Arc;
 use std::thread::JoinHandle;
@@ -12,11 +12,13 @@ use parking_lot::Mutex;
 use super::desk::Desk;
 use super::mqtt::Publisher;
 use crate::clock::Span;
+use crate::heap::release_free_memory;
 use crate::memory::History;
 use crate::metrics::METRICS;
 use crate::worker::Pulse;
 
 const BEAT: Duration = Duration::from_secs(1);
+const BEATS_A_RELEASE: u64 = 30;
 
 /// Locked before any camera's memory.
 pub type SharedHistory = Arc<Mutex<Option<History>>>;
@@ -47,8 +49,11 @@ impl Keeper {
         let mut keeping = Keeping { history, retention, desk, publisher, pulse: pulse.clone(), was_ahead: false };
         keeping.turn();
         let thread = std::thread::Builder::new().name("history".into()).spawn(move || {
-            while stopped.recv_timeout(BEAT) == Err(RecvTimeoutError::Timeout) {
+            for beat in (1..).take_while(|_| stopped.recv_timeout(BEAT) == Err(RecvTimeoutError::Timeout)) {
                 keeping.turn();
+                if beat % BEATS_A_RELEASE == 0 {
+                    release_free_memory();
+                }
             }
             keeping.turn();
         })?;

@@ -159,9 +159,10 @@ impl Daemon {
         procfs::process::Process::new(self.pid().as_raw_pid()).unwrap()
     }
 
+    /// Its memory leaves out the pages of libraries, which the kernel takes and gives as it likes.
     pub fn footprint(&self) -> Footprint {
         let (status, files) = (self.process().status().unwrap(), self.process().fd_count().unwrap());
-        [status.vmrss.unwrap() as f64, status.threads as f64, files as f64]
+        [status.rssanon.unwrap() as f64, status.threads as f64, files as f64]
     }
 
     /// A field of each of its threads' `status` in /proc.
