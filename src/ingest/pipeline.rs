@@ -35,6 +35,9 @@ impl Pipeline {
     /// Starts decoding as fast as frames are taken.
     pub fn start(source: &Source) -> Result<Self> {
         gst::init()?;
+        if source.url.has_host() {
+            quirks::register_socket_types();
+        }
         let element = |name: &str, package: &str| {
             (gst::ElementFactory::make(name).build())
                 .with_context(|| format!("GStreamer has no {name}; install gstreamer1.0-plugins-{package}"))
@@ -124,15 +127,17 @@ impl Pipeline {
         let cause = cause.map(|cause| format!(": {cause}")).unwrap_or_default();
         let found_nothing =
             error.matches(gst::CoreError::MissingPlugin) || error.matches(gst::StreamError::CodecNotFound);
+        // Neither rtspsrc nor, with libsoup 3, souphttpsrc gives a cause for this.
+        let is_unreachable = cause.contains("Failed to connect")
+            || (cause.ends_with("reason error (-5)") && debug.contains("/GstSoupHTTPSrc:"));
         Some(match self.missing_decoder.get() {
             Some(name) => anyhow!("GStreamer has no {name}; install gstreamer1.0-libav and gstreamer1.0-plugins-bad"),
             None if found_nothing => anyhow!("it has no video"),
             None if error.matches(gst::ResourceError::NotAuthorized) => {
                 anyhow!("it refused the login (401 Unauthorized); check `username` and `password`")
             }
-            // rtspsrc gives no cause for this.
-            None if cause.contains("Failed to connect") => {
-                anyhow!("cannot connect; check that it is on, and the host and port in `source`")
+            None if is_unreachable => {
+                anyhow!("cannot connect; check that it is on, the host and port in `source`, and any certificate")
             }
             None if error.matches(gst::ResourceError::NotFound) => {
                 anyhow!("it is not found; check the path in `source`")

@@ -1,5 +1,6 @@
 //! Settings and work-arounds for the elements that GStreamer picks.
 
+use std::sync::Once;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use gst::prelude::*;
@@ -7,6 +8,13 @@ use gst::prelude::*;
 use super::container::movie_duration_in;
 
 const MOST_DECODING_THREADS: usize = 4;
+
+/// GLib deadlocks if one thread registers its socket types while another makes a socket (GNOME's bug 674885), as when an
+/// HTTP camera and an RTSP one start together. The HTTP plugin registers them all as it loads, so it goes first, alone.
+pub fn register_socket_types() {
+    static REGISTERED: Once = Once::new();
+    REGISTERED.call_once(|| _ = gst::Plugin::load_by_name("soup"));
+}
 
 pub fn mend(element: &gst::Element) {
     let Some(factory) = element.factory() else { return };

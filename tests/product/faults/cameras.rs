@@ -1,3 +1,4 @@
+use std::process::Command;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use eyewitness::ingest::first_picture;
@@ -40,7 +41,7 @@ fn a_refused_login_or_a_bad_scheme_is_named_and_no_password_is_shown() {
     [
         "camera wrong: it refused the login (401",
         "camera inline: it refused the login",
-        "camera query: ",
+        "camera query: cannot connect",
         "camera path: ",
     ]
     .into_iter()
@@ -57,6 +58,25 @@ fn a_refused_login_or_a_bad_scheme_is_named_and_no_password_is_shown() {
         assert!(shown.last().unwrap().contains(cause), "{shown:?}");
     }
     assert!(shown.iter().all(|text| !text.contains("hunter") && !text.contains("w:ord")), "{shown:?}");
+}
+
+/// The race is in a process's first connections, and is lost about once in fifty on a busy machine.
+#[test]
+#[ignore = "slow"]
+fn rtsp_and_http_cameras_that_start_together_never_deadlock() {
+    let port = free_port();
+    let camera = |(index, scheme)| format!("[[camera]]\nname = 'c{index}'\nsource = '{scheme}://127.0.0.1:{port}/'\n");
+    let cameras: String = ["rtsp", "rtsp", "rtsp", "http", "rtsp"].into_iter().enumerate().map(camera).collect();
+    let config = config_file(&format!("mqtt.url = 'mqtt://127.0.0.1:{port}'\n{cameras}"));
+    let start_often = || {
+        for _ in 0..80 {
+            let mut doctor = Command::new("timeout");
+            doctor.arg("60").arg(eyewitness().get_program()).args(["doctor", "--config"]).arg(config.path());
+            let report = String::from_utf8(doctor.output().unwrap().stdout).unwrap();
+            assert_eq!(report.matches("cannot connect").count(), 5, "{report}");
+        }
+    };
+    std::thread::scope(|scope| (0..3).for_each(|_| _ = scope.spawn(start_often)));
 }
 
 /// Only TCP goes through the relay, so frames that stop with it were not coming by UDP.
