@@ -40,7 +40,7 @@ test: lint samples
 	@scripts/fetch-home-assistant
 	cargo test --release --locked -- --test-threads=1
 
-# The slow faults, 200 kills and half an hour of faults at random: about 50 minutes.
+# The slow faults, 200 kills and half an hour of faults at random: about 45 minutes.
 soak: tools samples
 	cargo test --release --locked --test product -- --ignored --test-threads=1 --nocapture
 
